@@ -1,0 +1,23 @@
+# Every third-party library, found the plain way: any prefix that holds them will do.
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+find_package(Boost 1.88 CONFIG REQUIRED COMPONENTS fiber context)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(protobuf CONFIG REQUIRED)
+find_package(RocksDB CONFIG REQUIRED)
+find_package(simdjson CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(yaml-cpp CONFIG REQUIRED)
+
+# Older librdkafka releases advance the position on error events and miss log truncation.
+pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka>=2.13.2)
+pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+if(WEIR_BUILD_TESTS)
+  find_package(GTest CONFIG REQUIRED)
+  find_package(httplib CONFIG REQUIRED)
+endif()

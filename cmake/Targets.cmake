@@ -1,0 +1,69 @@
+# How Weir's libraries and tests are declared.
+
+add_library(weir_common INTERFACE)
+target_include_directories(weir_common INTERFACE "${PROJECT_SOURCE_DIR}")
+target_include_directories(weir_common SYSTEM INTERFACE "${PROJECT_BINARY_DIR}/generated")
+target_link_libraries(weir_common INTERFACE Threads::Threads)
+# Keeps the checkout's path out of the objects, so that clones share a compiler cache.
+target_compile_options(weir_common INTERFACE "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+if(WEIR_SANITIZE)
+  target_compile_options(weir_common INTERFACE -fsanitize=${WEIR_SANITIZE} -fno-omit-frame-pointer)
+  target_link_options(weir_common INTERFACE -fsanitize=${WEIR_SANITIZE})
+endif()
+
+function(weir_enable_warnings target)
+  # Designated initialisers leave members at their defaults on purpose.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
+                         $<$<BOOL:${WEIR_WERROR}>:-Werror>)
+endfunction()
+
+# weir_library(NAME SOURCES file... [PUBLIC target...] [PRIVATE target...])
+function(weir_library name)
+  cmake_parse_arguments(arg "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(${name} STATIC ${arg_SOURCES})
+  target_link_libraries(${name} PUBLIC weir_common ${arg_PUBLIC} PRIVATE ${arg_PRIVATE} fmt::fmt)
+  weir_enable_warnings(${name})
+endfunction()
+
+# weir_proto_library(NAME PROTOS file... [PUBLIC target...])
+# The header of a/b.proto is included as "a/b.pb.h".
+function(weir_proto_library name)
+  cmake_parse_arguments(arg "" "" "PROTOS;PUBLIC" ${ARGN})
+  set(out "${PROJECT_BINARY_DIR}/generated")
+  file(MAKE_DIRECTORY "${out}")
+  add_library(${name} STATIC)
+  foreach(proto IN LISTS arg_PROTOS)
+    file(RELATIVE_PATH path "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}/${proto}")
+    string(REGEX REPLACE "\\.proto$" ".pb" stem "${out}/${path}")
+    add_custom_command(
+      OUTPUT "${stem}.cc" "${stem}.h"
+      COMMAND protobuf::protoc --cpp_out "${out}" --proto_path . "${path}"
+      WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+      DEPENDS "${proto}"
+      VERBATIM)
+    target_sources(${name} PRIVATE "${stem}.cc")
+  endforeach()
+  target_link_libraries(${name} PUBLIC weir_common protobuf::libprotobuf ${arg_PUBLIC})
+endfunction()
+
+# weir_test(NAME SOURCES file... LIBRARIES target... [LABEL label])
+# One GoogleTest program; ctest sees each of its tests. The label is "unit" unless given, and
+# "kafka" marks tests that need the broker named by WEIR_TEST_KAFKA.
+function(weir_test name)
+  cmake_parse_arguments(arg "" "LABEL" "SOURCES;LIBRARIES" ${ARGN})
+  if(NOT arg_LABEL)
+    set(arg_LABEL unit)
+  endif()
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE weir_common ${arg_LIBRARIES} fmt::fmt GTest::gmock_main)
+  # Test bodies compile several times quicker unoptimised; the code under test stays optimised.
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+  # Tests find their data by paths relative to the checkout.
+  gtest_discover_tests(${name}
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+    DISCOVERY_MODE PRE_TEST
+    DISCOVERY_TIMEOUT 60
+    NO_PRETTY_VALUES
+    PROPERTIES LABELS ${arg_LABEL} TIMEOUT 300 ENVIRONMENT AWS_EC2_METADATA_DISABLED=true)
+endfunction()

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace weir {
+
+/// A file that belongs to a checkpoint as it stands, such as a redo segment. Its writer has synced
+/// it and its directory. Checkpoint storage deletes it once no retained checkpoint lists it.
+struct AttachedFile {
+  /// Relative to the attachment directory.
+  std::string name;
+  std::uint64_t size = 0;
+  std::uint64_t checksum = 0;
+
+  bool operator==(const AttachedFile&) const = default;
+};
+
+/// What one subtask of one operator puts into a checkpoint.
+struct SubtaskState {
+  /// Small, and in the operator's own format.
+  std::string bytes;
+  std::vector<AttachedFile> files;
+  /// The checkpoint holds output that becomes visible only once it is complete.
+  bool has_pending_output = false;
+
+  bool operator==(const SubtaskState&) const = default;
+};
+
+/// What one operator puts into a checkpoint.
+struct OperatorState {
+  std::string coordinator;
+  std::vector<SubtaskState> subtasks;
+
+  bool operator==(const OperatorState&) const = default;
+};
+
+}  // namespace weir

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/options.h"
+#include "runtime/data/changelog.h"
+#include "runtime/data/types.h"
+#include "runtime/graph/job_config.h"
+#include "runtime/graph/operator.h"
+#include "runtime/graph/watermark.h"
+
+namespace weir {
+
+class Plugins;
+
+/// A column that a connector reads or writes. Computed columns are the planner's business.
+struct TableColumn {
+  std::string name;
+  DataType type;
+  /// For a METADATA column, what it holds; none for a column of the payload.
+  std::optional<std::string> metadata_key;
+};
+
+struct Table {
+  std::string name;
+  /// For a sink, these are its input, so VIRTUAL metadata columns are left out.
+  std::vector<TableColumn> columns;
+  /// Indexes into `columns`.
+  std::vector<std::size_t> primary_key;
+  /// The WITH clause, 'connector' included.
+  OptionMap options;
+};
+
+struct ScanRequest {
+  /// The distinct columns of the table that the source must emit, in this order.
+  std::vector<std::size_t> columns;
+  /// Works on the emitted columns. Empty if the table declares no watermark.
+  WatermarkGeneratorFactory watermarks;
+};
+
+struct PlanningContext {
+  const JobConfig& config;
+  const Plugins& plugins;
+  Notices& notices;
+};
+
+/// A source or a sink, ready to become a node of the job graph.
+struct ConnectorPlan {
+  /// See Node for these three. A sink that keeps no state has no uid.
+  std::string uid;
+  std::vector<std::string> details;
+  std::shared_ptr<const OperatorFactory> factory;
+  /// The option that `uid` comes from, for the error when two sinks share it.
+  std::string uid_option;
+  /// What a source emits, or the most that a sink can take.
+  ChangelogMode changelog = ChangelogMode::kAppend;
+  /// Set if the table's options ask for one.
+  std::optional<std::size_t> parallelism;
+};
+
+/// A kind of outside system, as named by a table's 'connector' option. Planning contacts nothing.
+/// It throws OptionError for a bad option, and UsageError for another fault in the table.
+class Connector {
+ public:
+  virtual ~Connector() = default;
+
+  virtual ConnectorPlan plan_source(const Table& table, const ScanRequest& scan,
+                                    const PlanningContext& context) const = 0;
+  virtual ConnectorPlan plan_sink(const Table& table, const PlanningContext& context) const = 0;
+};
+
+}  // namespace weir
