@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/options.h"
+#include "runtime/graph/job.h"
+#include "runtime/table/plugins.h"
+
+namespace weir::sql {
+
+/// A SQL file, and everything outside it that decides what it means.
+struct Script {
+  /// As errors show it. Its stem is the job's default name.
+  std::string file_name;
+  std::string text;
+  /// The value of `${NAME}`, if it is set. Empty means that none is.
+  std::function<std::optional<std::string>(const std::string&)> variable;
+  /// Configuration that SET replaces: config.yaml.
+  OptionMap defaults;
+  /// Configuration that replaces SET: -p and -D.
+  OptionMap overrides;
+};
+
+/// Plans all the script's INSERT statements as one job, and contacts nothing. Throws UsageError:
+/// "FILE:LINE:COLUMN: cause", then the source line and a caret, or the cause alone if the fault is
+/// in `defaults` or `overrides`.
+Job compile(const Script& script, const Plugins& plugins);
+
+}  // namespace weir::sql
