@@ -1,6 +1,9 @@
 weir_library(weir_data
   SOURCES
     column.cpp
+    decimal.cpp
+    number_text.cpp
     row_batch.cpp
+    temporal.cpp
     types.cpp
   PUBLIC weir_base)
