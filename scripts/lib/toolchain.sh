@@ -2,10 +2,8 @@
 # Installs the toolchain of environment.yml into the user's cache folder, and puts it on PATH.
 # Source this file, then call use_toolchain.
 
-WEIR_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-WEIR_CACHE=${WEIR_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/weir}
-
-say() { printf '==> %s\n' "$*" >&2; }
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 use_toolchain() {
   local digest
