@@ -6,15 +6,27 @@
 # shellcheck disable=SC2034  # for the scripts that source this file
 QUICK_JVM=(-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xms96m -Xmx512m)
 
-# Runs Maven with the system's certificate authorities, which the toolchain's JDK does not know
-# and a company's proxy needs.
+# Prints the settings file of the machine's own Maven, if it has one.
+system_maven_settings() {
+  local mvn settings
+  while IFS= read -r mvn; do
+    settings=$(realpath "$mvn")
+    settings=${settings%/bin/*}/conf/settings.xml
+    if [[ $mvn != "$WEIR_TOOLCHAIN"/* && -r $settings ]]; then echo "$settings" && return; fi
+  done < <(type -aP mvn)
+}
+
+# Runs the toolchain's Maven with the machine's mirrors, proxies and certificate authorities.
+# It reads the user's ~/.m2/settings.xml without being told.
 maven() {
-  local store trust=
+  local store trust='' settings flags=(--batch-mode --quiet --strict-checksums)
   for store in /etc/ssl/certs/java/cacerts /etc/pki/java/cacerts; do
     if [[ -r $store ]]; then trust=-Djavax.net.ssl.trustStore=$store; fi
   done
+  settings=$(system_maven_settings)
+  if [[ -n $settings ]]; then flags+=(--global-settings "$settings"); fi
   MAVEN_OPTS="-XX:TieredStopAtLevel=1 $trust ${MAVEN_OPTS:-}" \
-    mvn --batch-mode --quiet --strict-checksums "-Dmaven.repo.local=$WEIR_CACHE/maven" "$@"
+    mvn "${flags[@]}" "-Dmaven.repo.local=$WEIR_CACHE/maven" "$@"
 }
 
 # fetch_jars PEER DIR

@@ -4,21 +4,63 @@
 
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+source "$WEIR_ROOT/scripts/lib/installer.sh"
+
+# Prints environment.yml without its comments, and with the compiler for this machine.
+environment_file() {
+  local platform
+  platform=$(conda_platform)
+  sed -e '/^ *#/d' -e "s/_linux-64=/_$platform=/" "$WEIR_ROOT/environment.yml"
+}
+
+# Programs are linked against the toolchain's sysroot but run on the machine's C library.
+check_glibc() {
+  local needed found
+  needed=$(environment_file | sed -n 's/.*sysroot_.*=//p')
+  found=$(getconf GNU_LIBC_VERSION 2>/dev/null) || die "the toolchain needs a Linux with glibc"
+  printf '%s\n' "$needed" "${found#glibc }" | sort --version-sort --check=quiet ||
+    die "the toolchain needs glibc $needed or later, and this machine has $found"
+}
+
+# The packages write their prefix unquoted into GCC's specs and pkg-config's files, and the shell
+# wrapper around pkg-config splits it into words.
+escape_spaces_in_prefix() {
+  local file text
+  for file in "$WEIR_TOOLCHAIN"/lib/gcc/*/*/specs "$WEIR_TOOLCHAIN"/lib/pkgconfig/*.pc; do
+    text=$(<"$file")
+    # It may be a hard link into the package cache.
+    rm "$file"
+    printf '%s\n' "${text//"$WEIR_TOOLCHAIN"/"${WEIR_TOOLCHAIN// /\\ }"}" >"$file"
+  done
+  ln -sf pkg-config.bin "$WEIR_TOOLCHAIN/bin/pkg-config"
+}
+
+# The packages go on the command line, which the three installers read alike. Their ways with an
+# environment file differ.
+install_toolchain() {
+  local installer packages flags=(--yes --override-channels --channel conda-forge)
+  check_glibc
+  installer=$(find_installer)
+  mapfile -t packages < <(environment_file | sed -n '/^dependencies:/,$s/^ *- *//p')
+  if [[ ! -t 2 ]]; then flags+=(--quiet); fi
+  say "Installing the compiler, libraries and JDK with ${installer##*/} into $WEIR_TOOLCHAIN"
+  say "This happens once: it downloads about 800 MB, fills 4 GB and takes a few minutes"
+  MAMBA_ROOT_PREFIX=$WEIR_CACHE/mamba CONDA_PKGS_DIRS=$WEIR_CACHE/mamba/pkgs \
+    "$installer" create "${flags[@]}" --prefix "$WEIR_TOOLCHAIN" "${packages[@]}" </dev/null ||
+    die "$installer could not install the packages of environment.yml; its reason is above." \
+      "Another try keeps what has been downloaded"
+  if [[ $WEIR_TOOLCHAIN == *' '* ]]; then escape_spaces_in_prefix; fi
+}
 
 use_toolchain() {
-  local digest
-  digest=$(grep -v '^ *#' "$WEIR_ROOT/environment.yml" | sha256sum | cut -c1-12)
-  WEIR_TOOLCHAIN=$WEIR_CACHE/toolchain-$digest
-  if [[ ! -e $WEIR_TOOLCHAIN/.complete ]]; then
-    say "Installing the toolchain into $WEIR_TOOLCHAIN"
-    micromamba create -y -q -r "$WEIR_CACHE/mamba" -p "$WEIR_TOOLCHAIN" \
-      -f "$WEIR_ROOT/environment.yml" --override-channels -c conda-forge >&2
-    touch "$WEIR_TOOLCHAIN/.complete"
-  fi
+  WEIR_TOOLCHAIN=$WEIR_CACHE/toolchain-$(environment_file | digest)
+  install_once "$WEIR_TOOLCHAIN" install_toolchain
+  # These would mix in the libraries of another prefix, such as an active conda environment.
+  unset CPPFLAGS CXXFLAGS LDFLAGS CPATH CPLUS_INCLUDE_PATH LIBRARY_PATH LD_LIBRARY_PATH \
+    PKG_CONFIG_PATH CONDA_PREFIX
   export PATH=$WEIR_TOOLCHAIN/bin:$PATH
-  export CXX=$WEIR_TOOLCHAIN/bin/x86_64-conda-linux-gnu-g++
-  export CMAKE_PREFIX_PATH=$WEIR_TOOLCHAIN
-  export JAVA_HOME=$WEIR_TOOLCHAIN/lib/jvm
+  CXX=$WEIR_TOOLCHAIN/bin/$(uname -m)-conda-linux-gnu-g++
+  export CXX CMAKE_PREFIX_PATH=$WEIR_TOOLCHAIN JAVA_HOME=$WEIR_TOOLCHAIN/lib/jvm
   # With a base directory, clones in different places share cache entries.
   export CCACHE_DIR=$WEIR_CACHE/ccache CCACHE_BASEDIR=$WEIR_ROOT CCACHE_NOHASHDIR=1
 }
