@@ -1,0 +1,16 @@
+weir_library(weir_formats
+  SOURCES
+    formats.cpp
+    json/base64.cpp
+    json/decoder.cpp
+    json/encoder.cpp
+    json/escape.cpp
+    json/json_format.cpp
+    json/row_builder.cpp
+    json/scanner.cpp
+    json/syntax.cpp
+    json/values.cpp
+    raw/charset.cpp
+    raw/raw_format.cpp
+  PUBLIC weir_table
+  PRIVATE simdjson::simdjson)

@@ -26,6 +26,8 @@ class Column {
 
   Storage storage() const { return storage_; }
   std::size_t size() const { return size_; }
+  /// The bytes of all values together.
+  std::size_t byte_size() const { return data_.size(); }
 
   /// False only if no row is null.
   bool may_have_nulls() const { return !nulls_.empty(); }

@@ -1,6 +1,8 @@
 #include "runtime/data/temporal.h"
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <chrono>
 #include <cstring>
 
@@ -11,6 +13,38 @@ namespace weir {
 namespace {
 
 constexpr std::int64_t kSecondsPerDay = 86'400;
+
+/// Eight characters as a number, the first in the lowest byte.
+constexpr std::uint64_t word_of(const char* text) {
+  std::array<char, sizeof(std::uint64_t)> bytes{};
+  std::copy_n(text, bytes.size(), bytes.begin());
+  const auto word = std::bit_cast<std::uint64_t>(bytes);
+  return std::endian::native == std::endian::little ? word : std::byteswap(word);
+}
+
+/// Eight characters of a fixed layout such as "00:00:00", where a zero stands for any digit.
+class DigitLayout {
+ public:
+  consteval explicit DigitLayout(const char* layout) : zeros_(word_of(layout)) {
+    for (int i = 0; i < 8; ++i)
+      headroom_ |= std::uint64_t{layout[i] == '0' ? 0x76U : 0x7FU} << 8 * i;
+  }
+
+  /// If `text` has the layout, a word whose byte i is the two-digit number that starts at i.
+  std::optional<std::uint64_t> read(const char* text) const {
+    constexpr std::uint64_t kHighBits = 0x8080'8080'8080'8080;
+    const std::uint64_t digits = word_of(text) ^ zeros_;
+    if ((((digits + headroom_) | digits) & kHighBits) != 0) return std::nullopt;
+    return digits * 10 + (digits >> 8);
+  }
+
+ private:
+  std::uint64_t zeros_;
+  /// What can be added to each byte's largest allowed value before its high bit is set.
+  std::uint64_t headroom_ = 0;
+};
+
+int byte_of(std::uint64_t word, int index) { return static_cast<int>(word >> 8 * index & 0xFF); }
 
 /// Reads the pieces of a date or time from left to right. A mistake is remembered, and later calls
 /// stay harmless, so that callers ask once at the end.
@@ -31,28 +65,35 @@ class Reader {
 
   std::int64_t date() {
     CivilDate date;
-    date.year = two_digits() * 100;
-    date.year += two_digits();
-    require(take('-'));
-    date.month = field(12);
-    require(take('-'));
-    date.day = field(31);
+    if (const auto pairs = take(DigitLayout("0000-00-"))) {
+      date.year = byte_of(*pairs, 0) * 100 + byte_of(*pairs, 2);
+      date.month = byte_of(*pairs, 5);
+    } else {
+      date.year = two_digits() * 100;
+      date.year += two_digits();
+      require(take('-'));
+      date.month = field();
+      require(take('-'));
+    }
+    date.day = field();
     constexpr int kShortestMonth = 28;
-    require(date.month >= 1 && date.day >= 1);
+    require(date.month >= 1 && date.month <= 12 && date.day >= 1);
     require(valid_ &&
             (date.day <= kShortestMonth || date.day <= days_in_month(date.year, date.month)));
     return valid_ ? days_from_civil(date) : 0;
   }
 
   std::int64_t time() {
-    std::int64_t minutes = std::int64_t{field(23)} * 60;
+    if (const auto pairs = take(DigitLayout("00:00:00"))) {
+      const std::int64_t nanos = clock(byte_of(*pairs, 0), byte_of(*pairs, 3), byte_of(*pairs, 6));
+      return nanos + fraction();
+    }
+    const int hour = field();
     require(take(':'));
-    minutes += field(59);
-    if (!take(':')) return minutes * 60 * kNanosPerSecond;
-    const int second = field(60);
-    saw_second_60_ = second == 60;
-    const std::int64_t seconds = minutes * 60 + (saw_second_60_ ? 59 : second);
-    return seconds * kNanosPerSecond + (take('.') ? fraction() : 0);
+    const int minute = field();
+    if (!take(':')) return clock(hour, minute, 0);
+    const std::int64_t nanos = clock(hour, minute, field());
+    return nanos + fraction();
   }
 
   std::int32_t offset() {
@@ -79,14 +120,27 @@ class Reader {
     return tens * 10 + digit();
   }
 
-  int field(int max) {
-    int value = digit();
-    if (syntax_ == TimeSyntax::kStrict || at_digit()) value = value * 10 + digit();
-    require(value <= max);
-    return value;
+  int field() {
+    const int value = digit();
+    return syntax_ == TimeSyntax::kStrict || at_digit() ? value * 10 + digit() : value;
+  }
+
+  /// The quick way through the usual spelling.
+  std::optional<std::uint64_t> take(DigitLayout layout) {
+    if (text_.size() - position_ < sizeof(std::uint64_t)) return std::nullopt;
+    const std::optional<std::uint64_t> pairs = layout.read(text_.data() + position_);
+    if (pairs) position_ += sizeof(std::uint64_t);
+    return pairs;
+  }
+
+  std::int64_t clock(int hour, int minute, int second) {
+    require(hour <= 23 && minute <= 59 && second <= 60);
+    saw_second_60_ = second == 60;
+    return ((hour * 60 + minute) * 60 + std::min(second, 59)) * kNanosPerSecond;
   }
 
   std::int64_t fraction() {
+    if (!take('.')) return 0;
     std::int64_t value = digit();
     int missing = kMaxFractionDigits - 1;
     for (; missing > 0 && at_digit(); --missing) value = value * 10 + digit();
@@ -182,7 +236,8 @@ std::optional<std::int64_t> parse_time(std::string_view text, TimeSyntax syntax)
   return nanos;
 }
 
-std::optional<ParsedTimestamp> parse_timestamp(std::string_view text, TimeSyntax syntax) {
+[[gnu::flatten]] std::optional<ParsedTimestamp> parse_timestamp(std::string_view text,
+                                                                TimeSyntax syntax) {
   Reader reader(text, syntax);
   ParsedTimestamp parsed{.local = make_timestamp(reader.date(), 0)};
   if (syntax == TimeSyntax::kStrict || !reader.at_end()) {
@@ -217,7 +272,8 @@ char* write_time(char* out, std::int64_t nanos_of_day, int fraction_digits) {
   return write_fraction(out, static_cast<std::uint32_t>(nanos % kNanosPerSecond), fraction_digits);
 }
 
-char* write_timestamp(char* out, Int128 nanos, int fraction_digits, char separator) {
+[[gnu::flatten]] char* write_timestamp(char* out, Int128 nanos, int fraction_digits,
+                                       char separator) {
   const DateAndTime parts = split_timestamp(nanos);
   out = write_date(out, parts.days);
   *out++ = separator;

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "runtime/table/plugins.h"
+
+namespace weir {
+
+/// Registers every format that Weir ships.
+void add_formats(Plugins& plugins);
+
+}  // namespace weir

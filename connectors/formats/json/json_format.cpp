@@ -1,0 +1,72 @@
+#include "connectors/formats/json/json_format.h"
+
+#include "base/text.h"
+#include "connectors/formats/json/decoder.h"
+#include "connectors/formats/json/encoder.h"
+#include "connectors/formats/json/settings.h"
+
+namespace weir::json {
+namespace {
+
+constexpr auto kFailOnMissingField = "fail-on-missing-field";
+constexpr auto kIgnoreParseErrors = "ignore-parse-errors";
+constexpr auto kTimestampStandard = "timestamp-format.standard";
+constexpr auto kPlainDecimals = "encode.decimal-as-plain-number";
+constexpr auto kOmitNullFields = "encode.ignore-null-fields";
+constexpr auto kMapNullKeyMode = "map-null-key.mode";
+constexpr auto kMapNullKeyLiteral = "map-null-key.literal";
+constexpr auto kParserEnabled = "decode.json-parser.enabled";
+
+/// Flink's options for MAP columns and for its choice of parser have nothing to act on.
+void check_inert_options(const OptionReader& options) {
+  options.choice<bool>(kMapNullKeyMode, {{"FAIL", true}, {"DROP", true}, {"LITERAL", true}});
+  options.boolean(kParserEnabled);
+}
+
+Settings read_settings(const OptionReader& options) {
+  using enum TimestampStandard;
+  check_inert_options(options);
+  const Settings settings{
+      .fail_on_missing_field = options.boolean(kFailOnMissingField).value_or(false),
+      .ignore_parse_errors = options.boolean(kIgnoreParseErrors).value_or(false),
+      .plain_decimals = options.boolean(kPlainDecimals).value_or(true),
+      .omit_null_fields = options.boolean(kOmitNullFields).value_or(false),
+      .timestamps =
+          options
+              .choice<TimestampStandard>(kTimestampStandard, {{"SQL", kSql},
+                                                              {"ISO-8601", kIso8601},
+                                                              {"epoch-seconds", kEpochSeconds},
+                                                              {"epoch-millis", kEpochMillis},
+                                                              {"epoch-micros", kEpochMicros}})
+              .value_or(kSql)};
+  if (settings.fail_on_missing_field && settings.ignore_parse_errors) {
+    options.fail(kFailOnMissingField,
+                 "cannot be true together with " + quote(options.full_key(kIgnoreParseErrors)));
+  }
+  return settings;
+}
+
+class JsonFormat final : public Format {
+ public:
+  std::vector<std::string> option_keys() const override {
+    return {kFailOnMissingField, kIgnoreParseErrors, kTimestampStandard, kPlainDecimals,
+            kOmitNullFields,     kMapNullKeyMode,    kMapNullKeyLiteral, kParserEnabled};
+  }
+
+  DecoderFactory plan_decoder(const Schema& schema, const std::vector<std::size_t>& wanted,
+                              const OptionReader& options) const override {
+    return [schema, wanted, settings = read_settings(options)] {
+      return make_decoder(schema, wanted, settings);
+    };
+  }
+
+  EncoderFactory plan_encoder(const Schema& schema, const OptionReader& options) const override {
+    return [schema, settings = read_settings(options)] { return make_encoder(schema, settings); };
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<const Format> make_format() { return std::make_unique<JsonFormat>(); }
+
+}  // namespace weir::json

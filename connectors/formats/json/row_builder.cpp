@@ -1,0 +1,112 @@
+#include "connectors/formats/json/row_builder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace weir::json {
+
+RowBuilder::RowBuilder(const Schema& schema, std::vector<std::size_t> wanted,
+                       const Settings& settings)
+    : settings_(settings), wanted_(std::move(wanted)), usual_bytes_(wanted_.size()) {
+  for (const Field& field : schema) {
+    slots_.push_back({.field = field,
+                      .name = NamePattern(field.name),
+                      .takes_text = field.type.is_text(),
+                      .takes_integers = field.type.is_integer(),
+                      .range = integer_range(field.type.id)});
+  }
+  for (Slot& slot : slots_) slots_by_name_.emplace(slot.field.name, &slot);
+}
+
+void RowBuilder::begin_batch(std::size_t messages) {
+  batch_ = {};
+  batch_.message_of_row.reserve(messages);
+  batch_.columns.reserve(wanted_.size());
+  for (std::size_t i = 0; i < wanted_.size(); ++i) {
+    Slot& slot = slots_[wanted_[i]];
+    slot.column = &batch_.columns.emplace_back(slot.field.type.storage());
+    slot.column->reserve(messages, messages * (usual_bytes_[i] + usual_bytes_[i] / 8 + 1));
+  }
+}
+
+DecodedRows RowBuilder::finish_batch() {
+  // One huge value must not make the next batch reserve as much for each of its messages.
+  constexpr std::size_t kLargestUsualBytes = 1024;
+  if (const std::size_t rows = batch_.message_of_row.size(); rows > 0) {
+    for (std::size_t i = 0; i < wanted_.size(); ++i) {
+      usual_bytes_[i] = std::min(batch_.columns[i].byte_size() / rows, kLargestUsualBytes);
+    }
+  }
+  return std::move(batch_);
+}
+
+void RowBuilder::roll_back(const Mark& mark) {
+  for (Column& column : batch_.columns) column.truncate(mark.rows);
+  batch_.message_of_row.resize(mark.rows);
+  batch_.rejections.resize(mark.rejections);
+  batch_.ignored_messages = mark.ignored_messages;
+  batch_.ignored_values = mark.ignored_values;
+}
+
+void RowBuilder::reject(RowIndex message, std::string cause) {
+  if (settings_.ignore_parse_errors) {
+    ++batch_.ignored_messages;
+  } else {
+    batch_.rejections.push_back({message, std::move(cause)});
+  }
+}
+
+void RowBuilder::spoil_message(std::string cause) {
+  if (cause_.empty()) cause_ = std::move(cause);
+}
+
+RowBuilder::Slot* RowBuilder::find_slot(std::string_view name) {
+  const auto found = slots_by_name_.find(name);
+  if (found == slots_by_name_.end()) return nullptr;
+  *prediction_ = found->second;
+  return found->second;
+}
+
+void RowBuilder::convert(Slot& slot, std::int64_t value) {
+  convert(slot, {Token::Kind::kNumber, std::to_string(value)});
+}
+
+void RowBuilder::convert(Slot& slot, const Token& token) {
+  const DataType& type = slot.field.type;
+  if (token.kind != Token::Kind::kNull) {
+    const Mismatch mismatch = append_value(*slot.column, type, token, settings_.timestamps);
+    if (mismatch == Mismatch::kNone) return;
+    if (settings_.ignore_parse_errors) {
+      ++batch_.ignored_values;
+    } else {
+      spoil_field(slot, describe(mismatch, type, token));
+    }
+  }
+  slot.column->append_null();
+  saw_null_ = saw_null_ || !type.nullable;
+}
+
+void RowBuilder::complete_row() {
+  saw_null_ = false;
+  const std::size_t row = batch_.message_of_row.size();
+  for (const Slot& slot : slots_) {
+    const bool missing = slot.seen_in != row_serial_;
+    if (missing && settings_.fail_on_missing_field) spoil_field(slot, "the field is missing");
+    if (slot.column == nullptr) continue;
+    if (missing) slot.column->append_null();
+    if (!slot.field.type.nullable && slot.column->is_null(row)) {
+      spoil_field(slot, missing ? "the field is missing, but the column is NOT NULL"
+                                : "the value is null, but the column is NOT NULL");
+    }
+  }
+}
+
+void RowBuilder::spoil_field(const Slot& slot, std::string_view cause) {
+  spoil_message(fmt::format("column {}: {}", quote(slot.field.name), cause));
+}
+
+}  // namespace weir::json

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+// JSON's grammar (RFC 8259), for what simdjson leaves to its caller.
+
+namespace weir::json {
+
+constexpr bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
+
+constexpr std::string_view skip_space(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  return text;
+}
+
+/// `message` from where its value should start: after a byte order mark and white space.
+constexpr std::string_view skip_preamble(std::string_view message) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (message.starts_with(kByteOrderMark)) message.remove_prefix(kByteOrderMark.size());
+  return skip_space(message);
+}
+
+/// Whether the whole of `text` is a JSON number.
+bool is_number(std::string_view text);
+
+/// Says where and why `message` is not one JSON value within kMaxNesting; nothing if it is one.
+/// As in Flink, strings may hold raw control characters. It is slow: simdjson finds out whether a
+/// message is damaged, and this explains it.
+std::optional<std::string> find_syntax_error(std::string_view message);
+
+/// A message without a syntax error, its strings' control characters escaped as simdjson demands.
+std::string escape_control_characters(std::string_view message);
+
+}  // namespace weir::json
