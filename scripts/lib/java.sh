@@ -53,3 +53,12 @@ peer_classpath() {
   install_once "$dir" javac -J-XX:TieredStopAtLevel=1 -proc:none -cp "$jars" -d "$dir" "${sources[@]}"
   echo "$dir:$jars"
 }
+
+# use_kafka_client CLASS JVM_FLAG...
+# Sets CLIENT to a command that runs this class of tests/peers/kafka against the broker in KAFKA.
+use_kafka_client() {
+  local classpath
+  classpath=$(peer_classpath kafka)
+  # shellcheck disable=SC2034  # for the scripts that source this file
+  CLIENT=(java "${@:2}" -Djava.net.preferIPv4Stack=true -cp "$classpath" "$1" "$KAFKA")
+}

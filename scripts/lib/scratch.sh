@@ -10,13 +10,13 @@ clean_up() {
     kill -KILL "$pid" 2>/dev/null || true
     wait "$pid" 2>/dev/null || true
   done
-  if [[ -n $KAFKA ]]; then "$WEIR_ROOT/scripts/kafka" stop --port "${KAFKA##*:}" || true; fi
+  if [[ -n $OWN_BROKER ]]; then "$WEIR_ROOT/scripts/kafka" stop --port "${OWN_BROKER##*:}" || true; fi
   rm -rf "$SCRATCH"
 }
 
 # Sets SCRATCH to a new folder and takes over the EXIT trap.
 use_scratch() {
-  KAFKA=''
+  OWN_BROKER=''
   SCRATCH=$(mktemp -d -t "weir-${0##*/}.XXXXXX")
   trap clean_up EXIT
   trap 'exit 129' HUP
@@ -25,4 +25,8 @@ use_scratch() {
 }
 
 # Starts one broker on a free port and sets KAFKA to its address. Call use_scratch first.
-use_kafka() { KAFKA=$("$WEIR_ROOT/scripts/kafka" start --port 0); }
+use_kafka() {
+  OWN_BROKER=$("$WEIR_ROOT/scripts/kafka" start --port 0)
+  # shellcheck disable=SC2034  # for the scripts that source this file
+  KAFKA=$OWN_BROKER
+}

@@ -2,7 +2,6 @@
 # Installs the toolchain of environment.yml into the user's cache folder, and puts it on PATH.
 # Source this file, then call use_toolchain.
 
-# shellcheck source=scripts/lib/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 source "$WEIR_ROOT/scripts/lib/installer.sh"
 

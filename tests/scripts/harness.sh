@@ -2,7 +2,6 @@
 # What the tests of scripts/ share. A test file defines test_NAME functions and ends by calling the
 # one that its argument names.
 
-# shellcheck source=scripts/lib/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/lib/common.sh"
 source "$WEIR_ROOT/scripts/lib/scratch.sh"
 use_scratch

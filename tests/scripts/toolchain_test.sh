@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # Installs the toolchain on a make-believe bare machine: a PATH of basic tools, an empty cache, a
 # stand-in for micromamba, and a release page on loopback. Its paths have spaces in them.
-# shellcheck source=tests/scripts/harness.sh
 source "$(dirname "$0")/harness.sh"
 
 machine="$SCRATCH/bare machine"
