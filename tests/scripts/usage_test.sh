@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
 # The scripts explain themselves and refuse bad arguments before they do anything.
-# shellcheck source=tests/scripts/harness.sh
 source "$(dirname "$0")/harness.sh"
 cd "$WEIR_ROOT" || exit
 
@@ -27,6 +26,10 @@ test_bad_arguments_are_named() {
   refuses "--brokers takes a number from 1 to 9, not '10'" scripts/kafka start --brokers 10
   refuses "--port takes a number from 0 to 65535, not ''" scripts/kafka start --port
   refuses 'expected a SQL file' scripts/flink
+  refuses "there is no job 'sort'" scripts/bench sort
+  refuses "--engine takes weir or flink, not 'spark'" scripts/bench --engine spark
+  refuses '--kafka needs a value' scripts/bench --kafka
+  refuses "unknown argument 'now'" scripts/demo now
 }
 
 "test_$1"
