@@ -5,6 +5,7 @@ weir_library(weir_formats
     json/decoder.cpp
     json/encoder.cpp
     json/escape.cpp
+    json/indexer.cpp
     json/json_format.cpp
     json/row_builder.cpp
     json/scanner.cpp

@@ -19,12 +19,10 @@ Unsigned rounded_quotient(Unsigned dividend, Unsigned divisor) {
 
 /// Writes at most 39 digits.
 char* write_digits(char* out, UInt128 magnitude) {
-  constexpr int kLowDigits = 19;
+  if (magnitude >> 63 == 0) return write_integer(out, static_cast<std::int64_t>(magnitude));
+  constexpr int kLowDigits = 18;
   constexpr auto kLowLimit = static_cast<std::uint64_t>(power_of_ten(kLowDigits));
-  const bool wide = magnitude >= kLowLimit;
-  const auto high = static_cast<std::uint64_t>(wide ? magnitude / kLowLimit : magnitude);
-  out = std::to_chars(out, out + kMaxIntegerText, high).ptr;
-  if (!wide) return out;
+  out = write_digits(out, magnitude / kLowLimit);
   auto low = static_cast<std::uint64_t>(magnitude % kLowLimit);
   for (int i = kLowDigits - 1; i >= 0; --i, low /= 10) out[i] = static_cast<char>('0' + low % 10);
   return out + kLowDigits;
@@ -110,7 +108,18 @@ std::expected<Int128, NumberError> parse_decimal(std::string_view text, int prec
 
 char* write_decimal_plain(char* out, Int128 value, int scale) {
   if (value < 0) *out++ = '-';
-  return insert_point(out, write_digits(out, magnitude_of(value)), scale);
+  const UInt128 magnitude = magnitude_of(value);
+  constexpr int kLargestQuickScale = 18;
+  if (scale == 0 || scale > kLargestQuickScale || magnitude >> 63 != 0) {
+    return insert_point(out, write_digits(out, magnitude), scale);
+  }
+  const auto digits = static_cast<std::int64_t>(magnitude);
+  const auto unit = static_cast<std::int64_t>(power_of_ten(scale));
+  char* const point = write_integer(out, digits / unit);
+  // Adding the unit keeps the fraction's leading zeros, behind a 1 that the point replaces.
+  char* const end = write_integer(point, unit + digits % unit);
+  *point = '.';
+  return end;
 }
 
 char* write_decimal_java(char* out, Int128 value, int scale) {

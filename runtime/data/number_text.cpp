@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <memory>
 
 #include "runtime/data/decimal.h"
@@ -90,6 +92,40 @@ char* write_text(char* out, std::string_view text) {
   return std::copy_n(text.begin(), text.size(), out);
 }
 
+constexpr std::uint64_t kEightDigits = 100'000'000;
+
+/// The eight digits of a value below kEightDigits, one to a byte, the first in the lowest. Each
+/// step halves all groups of digits at once, dividing by multiplication.
+std::uint64_t spread_digits(std::uint64_t value) {
+  const std::uint64_t fours = value / 10'000 | (value % 10'000) << 32;
+  const std::uint64_t hundreds = (fours * 10'486 >> 20) & 0x7F'0000'007F;
+  const std::uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+  const std::uint64_t tens = (twos * 103 >> 10) & 0x000F'000F'000F'000F;
+  return tens | (twos - tens * 10) << 8;
+}
+
+/// Always stores eight bytes.
+char* write_spread(char* out, std::uint64_t digits, int skipped) {
+  std::uint64_t text = (digits | 0x3030'3030'3030'3030) >> 8 * skipped;
+  if constexpr (std::endian::native == std::endian::big) text = std::byteswap(text);
+  std::memcpy(out, &text, sizeof text);
+  return out + sizeof text - skipped;
+}
+
+/// For a value below kEightDigits. No branch depends on its length, which is hard to predict.
+char* write_leading_digits(char* out, std::uint64_t value) {
+  constexpr std::uint64_t kLastDigit = std::uint64_t{1} << 56;
+  const std::uint64_t digits = spread_digits(value);
+  return write_spread(out, digits, std::countr_zero(digits | kLastDigit) / 8);
+}
+
+char* write_unsigned(char* out, std::uint64_t value) {
+  if (value < kEightDigits) return write_leading_digits(out, value);
+  const std::uint64_t high = value / kEightDigits;
+  out = high < kEightDigits ? write_leading_digits(out, high) : write_unsigned(out, high);
+  return write_spread(out, spread_digits(value % kEightDigits), 0);
+}
+
 /// For a finite value above zero.
 template <typename T>
 char* write_scientific(char* out, T value) {
@@ -170,8 +206,10 @@ std::expected<std::int64_t, NumberError> parse_whole_number(std::string_view tex
 std::optional<double> parse_double(std::string_view text) { return parse_floating<double>(text); }
 std::optional<float> parse_float(std::string_view text) { return parse_floating<float>(text); }
 
-char* write_integer(char* out, std::int64_t value) {
-  return std::to_chars(out, out + kMaxIntegerText, value).ptr;
+[[gnu::flatten]] char* write_integer(char* out, std::int64_t value) {
+  const auto bits = static_cast<std::uint64_t>(value);
+  if (value < 0) *out++ = '-';
+  return write_unsigned(out, value < 0 ? -bits : bits);
 }
 
 char* write_double(char* out, double value) { return write_floating(out, value); }

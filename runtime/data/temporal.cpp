@@ -30,11 +30,15 @@ class DigitLayout {
       headroom_ |= std::uint64_t{layout[i] == '0' ? 0x76U : 0x7FU} << 8 * i;
   }
 
-  /// If `text` has the layout, a word whose byte i is the two-digit number that starts at i.
-  std::optional<std::uint64_t> read(const char* text) const {
+  bool matches(std::uint64_t word) const {
     constexpr std::uint64_t kHighBits = 0x8080'8080'8080'8080;
-    const std::uint64_t digits = word_of(text) ^ zeros_;
-    if ((((digits + headroom_) | digits) & kHighBits) != 0) return std::nullopt;
+    const std::uint64_t digits = word ^ zeros_;
+    return (((digits + headroom_) | digits) & kHighBits) == 0;
+  }
+
+  /// For a word that matches: one whose byte i is the two-digit number that starts at character i.
+  std::uint64_t pairs_of(std::uint64_t word) const {
+    const std::uint64_t digits = word ^ zeros_;
     return digits * 10 + (digits >> 8);
   }
 
@@ -65,9 +69,9 @@ class Reader {
 
   std::int64_t date() {
     CivilDate date;
-    if (const auto pairs = take(DigitLayout("0000-00-"))) {
-      date.year = byte_of(*pairs, 0) * 100 + byte_of(*pairs, 2);
-      date.month = byte_of(*pairs, 5);
+    if (std::uint64_t pairs = 0; take(DigitLayout("0000-00-"), pairs)) {
+      date.year = byte_of(pairs, 0) * 100 + byte_of(pairs, 2);
+      date.month = byte_of(pairs, 5);
     } else {
       date.year = two_digits() * 100;
       date.year += two_digits();
@@ -84,8 +88,8 @@ class Reader {
   }
 
   std::int64_t time() {
-    if (const auto pairs = take(DigitLayout("00:00:00"))) {
-      const std::int64_t nanos = clock(byte_of(*pairs, 0), byte_of(*pairs, 3), byte_of(*pairs, 6));
+    if (std::uint64_t pairs = 0; take(DigitLayout("00:00:00"), pairs)) {
+      const std::int64_t nanos = clock(byte_of(pairs, 0), byte_of(pairs, 3), byte_of(pairs, 6));
       return nanos + fraction();
     }
     const int hour = field();
@@ -126,11 +130,13 @@ class Reader {
   }
 
   /// The quick way through the usual spelling.
-  std::optional<std::uint64_t> take(DigitLayout layout) {
-    if (text_.size() - position_ < sizeof(std::uint64_t)) return std::nullopt;
-    const std::optional<std::uint64_t> pairs = layout.read(text_.data() + position_);
-    if (pairs) position_ += sizeof(std::uint64_t);
-    return pairs;
+  bool take(DigitLayout layout, std::uint64_t& pairs) {
+    if (text_.size() - position_ < sizeof pairs) return false;
+    const std::uint64_t word = word_of(text_.data() + position_);
+    if (!layout.matches(word)) return false;
+    pairs = layout.pairs_of(word);
+    position_ += sizeof pairs;
+    return true;
   }
 
   std::int64_t clock(int hour, int minute, int second) {
@@ -239,14 +245,23 @@ std::optional<std::int64_t> parse_time(std::string_view text, TimeSyntax syntax)
 [[gnu::flatten]] std::optional<ParsedTimestamp> parse_timestamp(std::string_view text,
                                                                 TimeSyntax syntax) {
   Reader reader(text, syntax);
-  ParsedTimestamp parsed{.local = make_timestamp(reader.date(), 0)};
+  const std::int64_t days = reader.date();
+  std::int64_t nanos = 0;
   if (syntax == TimeSyntax::kStrict || !reader.at_end()) {
     reader.require(reader.take(' ') || reader.take('T') || reader.take('t'));
-    parsed.local += reader.time();
-    if (!reader.at_end()) parsed.offset_seconds = reader.offset();
+    nanos = reader.time();
   }
-  if (!reader.succeeded()) return std::nullopt;
-  if (reader.saw_second_60() && !is_last_second_of_day(parsed.utc())) return std::nullopt;
+  const bool has_offset = !reader.at_end();
+  const std::int32_t offset = has_offset ? reader.offset() : 0;
+  reader.require(!reader.saw_second_60() ||
+                 is_last_second_of_day(nanos - offset * kNanosPerSecond));
+
+  // Built in place: copying a value that was just written in pieces stalls the processor.
+  std::optional<ParsedTimestamp> parsed;
+  if (reader.succeeded()) {
+    parsed.emplace().local = make_timestamp(days, nanos);
+    if (has_offset) parsed->offset_seconds = offset;
+  }
   return parsed;
 }
 

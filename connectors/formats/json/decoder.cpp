@@ -1,5 +1,6 @@
 #include "connectors/formats/json/decoder.h"
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
@@ -18,6 +19,17 @@ namespace {
 constexpr std::size_t kRunBytes = 8 << 10;
 /// After a message larger than this the scanner's buffers are given back.
 constexpr std::size_t kLargestKeptBytes = 4 << 20;
+
+/// How many messages ahead to ask for memory, which another thread usually wrote.
+constexpr std::size_t kPrefetchDistance = 16;
+
+void prefetch(std::string_view message) {
+  constexpr std::size_t kCacheLine = 64;
+  constexpr std::size_t kLines = 4;
+  for (std::size_t i = 0; i < kLines; ++i) {
+    __builtin_prefetch(message.data() + std::min(i * kCacheLine, message.size()));
+  }
+}
 
 /// Scans messages in runs. A run with a syntax error in it is done again, a message at a time.
 class JsonDecoder final : public Decoder {
@@ -47,6 +59,7 @@ class JsonDecoder final : public Decoder {
     for (; next < messages.size() && bytes < kRunBytes; ++next) {
       const std::string_view message = messages[next];
       if (message.size() > kMaxMessageBytes) break;
+      if (next + kPrefetchDistance < messages.size()) prefetch(messages[next + kPrefetchDistance]);
       if (!message.empty()) run_.push_back({next, skip_preamble(message)});
       bytes += message.size();
     }

@@ -71,11 +71,7 @@ RowBuilder::Slot* RowBuilder::find_slot(std::string_view name) {
   return found->second;
 }
 
-void RowBuilder::convert(Slot& slot, std::int64_t value) {
-  convert(slot, {Token::Kind::kNumber, std::to_string(value)});
-}
-
-void RowBuilder::convert(Slot& slot, const Token& token) {
+void RowBuilder::set(Slot& slot, const Token& token) {
   const DataType& type = slot.field.type;
   if (token.kind != Token::Kind::kNull) {
     const Mismatch mismatch = append_value(*slot.column, type, token, settings_.timestamps);

@@ -102,25 +102,22 @@ class RowBuilder {
     return slot.column != nullptr;
   }
 
-  void set(Slot& slot, const Token& token) {
-    if (slot.takes_text && token.kind == Token::Kind::kString) {
-      slot.column->append_bytes(token.text);
+  void set(Slot& slot, const Token& token);
+  void set_string(Slot& slot, std::string_view text) {
+    if (slot.takes_text) {
+      slot.column->append_bytes(text);
     } else {
-      convert(slot, token);
+      set(slot, {Token::Kind::kString, text});
     }
   }
-  /// For a slot that takes integers.
-  void set_integer(Slot& slot, std::int64_t value) {
-    if (slot.range.contains(value)) [[likely]] {
-      slot.column->append(value);
-    } else {
-      convert(slot, value);
-    }
+  /// For a slot that takes integers. Sets nothing if the value is out of its range.
+  static bool try_set_integer(Slot& slot, std::int64_t value) {
+    if (value < slot.range.min || value > slot.range.max) return false;
+    slot.column->append(value);
+    return true;
   }
 
  private:
-  void convert(Slot& slot, const Token& token);
-  void convert(Slot& slot, std::int64_t value);
   /// Fills in missing fields, and checks the row against NOT NULL.
   void complete_row();
   void spoil_field(const Slot& slot, std::string_view cause);

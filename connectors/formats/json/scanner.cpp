@@ -1,235 +1,254 @@
 #include "connectors/formats/json/scanner.h"
 
+#include <bit>
+#include <cstdint>
 #include <cstring>
-#include <new>
-#include <utility>
 
-#include <simdjson.h>
-
+#include "connectors/formats/json/indexer.h"
 #include "connectors/formats/json/syntax.h"
-
-// The vector code that this file uses, which indexes a document and unescapes strings, lies in
-// simdjson's library: built for each kind of processor, and chosen at run time. What is inlined
-// here is scalar and gains nothing from AVX2, so it needs no second build.
 
 namespace weir::json {
 namespace {
 
-namespace ondemand = simdjson::ondemand;
+using Kind = Token::Kind;
 
-/// Joins the messages of a run into one JSON array, since simdjson costs much less for one long
-/// document than for many short ones. If the array is valid and its elements start exactly where
-/// the messages do, each message is valid by itself.
-///
-/// On-Demand checks only what it is asked to read, so every value is read. Each private function
-/// returns false on a syntax error; `depth` is the number of containers around its value.
-class OnDemandScanner final : public Scanner {
+constexpr std::size_t kPadding = Indexer::kPadding;
+static_assert(kPadding >= NamePattern::kHeadBytes);
+
+/// Steps through the tokens of an indexed text. After the last it meets a zero of the padding,
+/// which no rule of the grammar accepts, so no step needs a bounds check.
+class Cursor {
  public:
-  bool scan(std::span<const Message> run, RowBuilder& rows) override {
-    join(run);
-    ondemand::document document;
-    const simdjson::error_code error =
-        parser_.iterate(input_.data(), input_.size(), input_.size() + kPadding).get(document);
-    if (error == simdjson::MEMALLOC) throw std::bad_alloc();
-    ondemand::array elements;
-    if (error || document.get_array().get(elements)) return false;
+  Cursor(const char* text, const std::uint32_t* index) : text_(text), next_(index) {}
 
-    auto message = run.begin();
-    const char* start = input_.data() + 1;
-    for (auto element : elements) {
-      ondemand::value value;
-      if (element.get(value) || message == run.end()) return false;
-      if (value.raw_json_token().data() != start) return false;
-      rows.begin_message(message->index);
-      if (!read_message(value, rows)) return false;
-      rows.finish_message();
-      start += message->text.size() + 1;
-      ++message;
-    }
-    return message == run.end() && document.at_end();
+  const char* position() const { return text_ + *next_; }
+  char peek() const { return *position(); }
+  bool at_container() const { return peek() == '{' || peek() == '['; }
+
+  /// The next token, with any white space that follows it.
+  std::string_view token() const { return {position(), next_[1] - next_[0]}; }
+  void skip() { ++next_; }
+
+  bool take(char punctuation) {
+    if (peek() != punctuation) return false;
+    skip();
+    return true;
+  }
+
+  /// What stands between the quotes of the next token, which is a string.
+  std::string_view string_content() const {
+    std::string_view text = token();
+    while (text.back() != '"') text.remove_suffix(1);
+    return {text.data() + 1, text.size() - 2};
   }
 
  private:
-  using Kind = Token::Kind;
-  static constexpr std::size_t kPadding = simdjson::SIMDJSON_PADDING;
-  static_assert(kPadding >= NamePattern::kHeadBytes);
+  const char* text_;
+  const std::uint32_t* next_;
+};
 
+/// The value of up to eight digits, or -1 if there is anything else among them. It reads eight
+/// bytes, and no branch depends on the count.
+inline std::int64_t read_eight_digits(const char* text, std::size_t count) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, text, sizeof word);
+  if constexpr (std::endian::native == std::endian::big) word = std::byteswap(word);
+  word = (word ^ 0x3030'3030'3030'3030) << (64 - 8 * count);
+  if ((((word + 0x7676'7676'7676'7676) | word) & 0x8080'8080'8080'8080) != 0) return -1;
+  word = (word * 10 + (word >> 8)) & 0x00FF'00FF'00FF'00FF;
+  word = (word * 100 + (word >> 16)) & 0x0000'FFFF'0000'FFFF;
+  return static_cast<std::int64_t>((word * 10'000 + (word >> 32)) & 0xFFFF'FFFF);
+}
+
+/// The value of the usual kind of integer, with 1 to 16 digits and nothing else; otherwise -1.
+[[gnu::always_inline]] inline std::int64_t read_plain_integer(std::string_view token) {
+  const std::size_t size = token.size();
+  if (size == 0 || size > 16 || (token.front() == '0' && size > 1)) return -1;
+  if (size <= 8) return read_eight_digits(token.data(), size);
+  const std::int64_t high = read_eight_digits(token.data(), size - 8);
+  const std::int64_t low = read_eight_digits(token.data() + size - 8, 8);
+  return high < 0 || low < 0 ? -1 : high * 100'000'000 + low;
+}
+
+/// Joins the messages of a run into one text, since simdjson costs much less for one long document
+/// than for many short ones. If each value starts exactly where its message does, and only the
+/// joining comma follows it, then no message has leant on its neighbours.
+///
+/// Each private function returns false on a syntax error. `depth` is the number of containers
+/// around the value at the cursor.
+class IndexScanner final : public Scanner {
+ public:
+  bool scan(std::span<const Message> run, RowBuilder& rows) override {
+    join(run);
+    if (!indexer_.index(input_.view())) return false;
+    Cursor cursor(input_.data(), indexer_.token_starts());
+    const char* start = input_.data();
+    for (const Message& message : run) {
+      if (cursor.position() != start || !cursor.take(',')) return false;
+      rows.begin_message(message.index);
+      if (!read_message(cursor, rows)) return false;
+      rows.finish_message();
+      start += 1 + message.text.size();
+    }
+    return cursor.position() == start;
+  }
+
+ private:
   void join(std::span<const Message> run) {
     input_.clear();
     for (const Message& message : run) {
-      input_.push_back(input_.empty() ? '[' : ',');
+      input_.push_back(',');
       input_.append(message.text);
     }
-    input_.push_back(']');
     std::memset(input_.spare(kPadding), 0, kPadding);
     has_escapes_ = input_.view().contains('\\');
   }
 
-  static char first_byte(ondemand::value& value) { return *value.raw_json_token().data(); }
-  static bool is_container(ondemand::value& value) {
-    return first_byte(value) == '{' || first_byte(value) == '[';
+  bool read_message(Cursor& cursor, RowBuilder& rows) {
+    if (!cursor.take('[')) return read_row(cursor, 0, rows);
+    if (cursor.take(']')) return true;
+    do {
+      if (!read_row(cursor, 1, rows)) return false;
+    } while (cursor.take(','));
+    return cursor.take(']');
   }
 
-  bool read_message(ondemand::value& value, RowBuilder& rows) {
-    if (first_byte(value) != '[') return read_row(value, 0, rows);
-    ondemand::array elements;
-    if (value.get_array().get(elements)) return false;
-    for (auto element : elements) {
-      ondemand::value row;
-      if (element.get(row) || !read_row(row, 1, rows)) return false;
-    }
-    return true;
-  }
-
-  bool read_row(ondemand::value& value, int depth, RowBuilder& rows) {
-    if (first_byte(value) != '{') [[unlikely]] {
-      Token token;
-      if (!read_token(value, depth, token)) return false;
-      rows.spoil_message("expected a JSON object, but found " + excerpt(token));
-      return true;
-    }
-    ondemand::object object;
-    if (value.get_object().get(object)) return false;
+  bool read_row(Cursor& shared_cursor, int depth, RowBuilder& rows) {
+    // A copy whose address goes to no other function can stay in registers.
+    Cursor cursor = shared_cursor;
+    if (!cursor.take('{')) return read_stray_value(shared_cursor, depth, rows);
     rows.begin_row();
-    for (auto next : object) {
-      ondemand::field field;
-      if (std::move(next).get(field)) return false;
-      RowBuilder::Slot* slot = rows.predicted_slot();
-      if (slot == nullptr || !slot->name.matches(field.key().raw())) [[unlikely]] {
-        Token name;
-        if (!unescape(field.escaped_key(), name)) return false;
-        slot = name.kind == Kind::kString ? rows.find_slot(name.text) : nullptr;
-      }
-      const bool wanted = slot != nullptr && rows.begin_field(*slot);
-      if (!read_field(field.value(), depth + 1, wanted ? slot : nullptr, rows)) return false;
+    if (cursor.peek() != '}') {
+      do {
+        RowBuilder::Slot* slot = nullptr;
+        if (!read_name(cursor, rows, slot)) return false;
+        if (!read_plain_value(cursor, slot, rows)) {
+          shared_cursor = cursor;
+          if (!read_any_value(shared_cursor, depth + 1, slot, rows)) return false;
+          cursor = shared_cursor;
+        }
+      } while (cursor.take(','));
     }
+    if (!cursor.take('}')) return false;
     rows.finish_row();
+    shared_cursor = cursor;
     return true;
   }
 
-  /// Without a slot the value is only checked. Plain integers and strings take no call.
-  [[gnu::always_inline]] bool read_field(ondemand::value& value, int depth, RowBuilder::Slot* slot,
-                                         RowBuilder& rows) {
+  bool read_stray_value(Cursor& cursor, int depth, RowBuilder& rows) {
     Token token;
-    if (first_byte(value) == '"') {
-      if (!read_string(value, token)) return false;
-      if (slot != nullptr) rows.set(*slot, token);
-      return true;
-    }
-    std::int64_t integer = 0;
-    if ((slot == nullptr || slot->takes_integers) && !value.get_int64().get(integer)) {
-      if (slot != nullptr) rows.set_integer(*slot, integer);
-      return true;
-    }
-    return read_other_field(value, depth, slot, rows);
+    if (!read_token(cursor, depth, token)) return false;
+    rows.spoil_message("expected a JSON object, but found " + excerpt(token));
+    return true;
   }
 
-  bool read_other_field(ondemand::value value, int depth, RowBuilder::Slot* slot,
-                        RowBuilder& rows) {
-    if (slot == nullptr) return walk(value, depth, nullptr);
+  /// Reads up to a field's value, and sets `wanted` if that value is needed.
+  [[gnu::always_inline]] bool read_name(Cursor& cursor, RowBuilder& rows,
+                                        RowBuilder::Slot*& wanted) {
+    if (cursor.peek() != '"') return false;
+    RowBuilder::Slot* slot = rows.predicted_slot();
+    if (slot == nullptr || !slot->name.matches(cursor.position() + 1)) [[unlikely]] {
+      Token name;
+      if (!unescape(cursor.string_content(), name)) return false;
+      slot = name.kind == Kind::kString ? rows.find_slot(name.text) : nullptr;
+    }
+    if (slot != nullptr && rows.begin_field(*slot)) wanted = slot;
+    cursor.skip();
+    return cursor.take(':');
+  }
+
+  /// The quick way for a string without escapes and for a plain integer. For any other value it
+  /// returns false, which is no error, and leaves the cursor where it was.
+  [[gnu::always_inline]] bool read_plain_value(Cursor& cursor, RowBuilder::Slot* slot,
+                                               RowBuilder& rows) const {
+    if (cursor.peek() == '"') {
+      if (is_escaped(cursor.token())) return false;
+      if (slot != nullptr) rows.set_string(*slot, cursor.string_content());
+    } else {
+      if (slot != nullptr && !slot->takes_integers) return false;
+      const std::int64_t value = read_plain_integer(cursor.token());
+      if (value < 0 || (slot != nullptr && !rows.try_set_integer(*slot, value))) return false;
+    }
+    cursor.skip();
+    return true;
+  }
+
+  bool read_any_value(Cursor& cursor, int depth, RowBuilder::Slot* slot, RowBuilder& rows) {
+    if (slot == nullptr) return walk(cursor, depth, nullptr);
     Token token;
-    if (!read_token(value, depth, token)) return false;
+    if (!read_token(cursor, depth, token)) return false;
     rows.set(*slot, token);
     return true;
   }
 
   /// The token's text lasts until the next value is read.
-  bool read_token(ondemand::value& value, int depth, Token& token) {
-    if (!is_container(value)) return read_scalar(value, token);
+  bool read_token(Cursor& cursor, int depth, Token& token) {
+    if (!cursor.at_container()) return read_scalar(cursor, token);
     compact_.clear();
-    if (!walk(value, depth, &compact_)) return false;
+    if (!walk(cursor, depth, &compact_)) return false;
     token = {Kind::kContainer, compact_.view()};
     return true;
   }
 
-  [[gnu::always_inline]] bool read_string(ondemand::value& value, Token& token) {
-    std::string_view text = value.raw_json_token();
-    while (text.back() != '"') text.remove_suffix(1);
-    // Left unread, a string with a colon after it would pass for a field name.
-    return value.get_raw_json_string().error() == simdjson::SUCCESS &&
-           unescape({text.data() + 1, text.size() - 2}, token);
+  bool read_scalar(Cursor& cursor, Token& token) {
+    const bool valid = cursor.peek() == '"' ? unescape(cursor.string_content(), token)
+                                            : read_word(cursor.token(), token);
+    cursor.skip();
+    return valid;
   }
 
-  bool read_scalar(ondemand::value& value, Token& token) {
-    if (first_byte(value) == '"') return read_string(value, token);
-    std::string_view text = value.raw_json_token();
+  static bool read_word(std::string_view text, Token& token) {
     while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
-    token.text = text;
-    if (text == "null") {
-      token.kind = Kind::kNull;
-    } else if (text == "true" || text == "false") {
-      token.kind = Kind::kBoolean;
-    } else {
-      token.kind = Kind::kNumber;
-      return is_number(text);
-    }
-    return true;
+    token = {Kind::kNumber, text};
+    if (text == "null") token.kind = Kind::kNull;
+    if (text == "true" || text == "false") token.kind = Kind::kBoolean;
+    return token.kind != Kind::kNumber || is_number(text);
   }
+
+  bool is_escaped(std::string_view text) const { return has_escapes_ && text.contains('\\'); }
 
   /// `content` is what stands between a string's quotes in input_.
   bool unescape(std::string_view content, Token& token) {
     token = {Kind::kString, content};
-    return !has_escapes_ || !content.contains('\\') || replace_escapes(token);
-  }
-
-  bool replace_escapes(Token& token) {
-    const ondemand::raw_json_string raw(reinterpret_cast<const std::uint8_t*>(token.text.data()));
-    auto* out = reinterpret_cast<std::uint8_t*>(unescaped_.spare(token.text.size() + kPadding));
-    if (parser_.unescape(raw, out).get(token.text) == simdjson::SUCCESS) return true;
+    if (!is_escaped(content)) return true;
+    char* const out = unescaped_.spare(content.size() + kPadding);
+    if (const char* end = indexer_.unescape(content.data(), out, LoneSurrogates::kRefuse)) {
+      token.text = {out, end};
+      return true;
+    }
     token.kind = Kind::kLoneSurrogate;
-    return parser_.unescape(raw, out, /*allow_replacement=*/true).error() == simdjson::SUCCESS;
+    return indexer_.unescape(content.data(), out, LoneSurrogates::kReplace) != nullptr;
   }
 
   /// Checks a value and, given `copy`, appends it there as compact JSON.
-  bool walk(ondemand::value& value, int depth, ByteBuffer* copy) {
-    if (is_container(value)) {
-      if (depth >= kMaxNesting) return false;
-      return first_byte(value) == '{' ? walk_object(value, depth + 1, copy)
-                                      : walk_array(value, depth + 1, copy);
-    }
+  bool walk(Cursor& cursor, int depth, ByteBuffer* copy) {
+    const auto pass = [&](char punctuation) {
+      if (!cursor.take(punctuation)) return false;
+      if (copy != nullptr) copy->push_back(punctuation);
+      return true;
+    };
+    const bool is_object = pass('{');
+    if (!is_object && !pass('[')) return walk_scalar(cursor, copy);
+    if (depth >= kMaxNesting) return false;
+    const char closer = is_object ? '}' : ']';
+    if (pass(closer)) return true;
+    do {
+      if (is_object && !(cursor.peek() == '"' && walk_scalar(cursor, copy) && pass(':'))) {
+        return false;
+      }
+      if (!walk(cursor, depth + 1, copy)) return false;
+    } while (pass(','));
+    return pass(closer);
+  }
+
+  bool walk_scalar(Cursor& cursor, ByteBuffer* copy) {
     Token token;
-    if (!read_scalar(value, token)) return false;
+    if (!read_scalar(cursor, token)) return false;
     if (copy != nullptr) append_compact(*copy, token);
     return true;
   }
 
-  bool walk_object(ondemand::value& value, int depth, ByteBuffer* copy) {
-    ondemand::object object;
-    if (value.get_object().get(object)) return false;
-    put(copy, '{');
-    bool first = true;
-    for (auto next : object) {
-      ondemand::field field;
-      Token name;
-      if (std::move(next).get(field) || !unescape(field.escaped_key(), name)) return false;
-      if (!std::exchange(first, false)) put(copy, ',');
-      if (copy != nullptr) append_compact(*copy, name);
-      put(copy, ':');
-      if (!walk(field.value(), depth, copy)) return false;
-    }
-    put(copy, '}');
-    return true;
-  }
-
-  bool walk_array(ondemand::value& value, int depth, ByteBuffer* copy) {
-    ondemand::array array;
-    if (value.get_array().get(array)) return false;
-    put(copy, '[');
-    bool first = true;
-    for (auto next : array) {
-      ondemand::value element;
-      if (!std::exchange(first, false)) put(copy, ',');
-      if (next.get(element) || !walk(element, depth, copy)) return false;
-    }
-    put(copy, ']');
-    return true;
-  }
-
-  static void put(ByteBuffer* copy, char c) {
-    if (copy != nullptr) copy->push_back(c);
-  }
-
-  ondemand::parser parser_;
+  Indexer indexer_;
   ByteBuffer input_;
   bool has_escapes_ = false;
   ByteBuffer unescaped_;
@@ -238,6 +257,6 @@ class OnDemandScanner final : public Scanner {
 
 }  // namespace
 
-std::unique_ptr<Scanner> make_scanner() { return std::make_unique<OnDemandScanner>(); }
+std::unique_ptr<Scanner> make_scanner() { return std::make_unique<IndexScanner>(); }
 
 }  // namespace weir::json

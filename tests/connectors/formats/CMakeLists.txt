@@ -1,0 +1,3 @@
+weir_test(formats_test
+  SOURCES json_test.cpp raw_test.cpp
+  LIBRARIES weir_formats simdjson::simdjson)
