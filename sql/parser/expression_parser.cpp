@@ -1,0 +1,209 @@
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "sql/parser/grammar.h"
+#include "sql/parser/limits.h"
+
+namespace weir::sql {
+namespace {
+
+using Args = std::vector<ast::Expr>;
+using Rule = ast::Expr (*)(TokenStream&);
+
+void refuse_subquery(const TokenStream& tokens) {
+  if (tokens.at_any({"SELECT", "WITH", "VALUES"})) {
+    fail_unsupported(tokens.offset(), "a subquery in an expression");
+  }
+}
+
+/// Appends expressions, and consumes the ')' after them.
+void parse_list(TokenStream& tokens, Args& list) {
+  do {
+    refuse_subquery(tokens);
+    if (tokens.at("=>", 1)) fail_unsupported(tokens.offset(), "a named argument");
+    list.push_back(parse_expression(tokens));
+  } while (tokens.accept(","));
+  if (!tokens.accept(")")) tokens.fail_expecting("',' or ')'");
+}
+
+ast::Expr parse_function_call(TokenStream& tokens) {
+  const Token& name = tokens.next();
+  tokens.expect("(");
+  if (tokens.at_any({"* )", "DISTINCT", "ALL"})) {
+    fail_unsupported(name.offset, "the aggregate function " + printable(to_upper(name.text)));
+  }
+  Args args;
+  if (!tokens.accept(")")) parse_list(tokens, args);
+  tokens.refuse({"OVER", "WITHIN GROUP", "IGNORE NULLS", "RESPECT NULLS"});
+  if (tokens.at("FILTER (")) fail_unsupported(tokens.offset(), "FILTER");
+  return call_node(to_upper(name.text), name.offset, std::move(args));
+}
+
+ast::Expr parse_parenthesized(TokenStream& tokens) {
+  const Offset offset = tokens.next().offset;
+  refuse_subquery(tokens);
+  ast::Expr inner = parse_expression(tokens);
+  if (tokens.at(",")) fail_unsupported(offset, "a ROW value");
+  tokens.expect(")");
+  return inner;
+}
+
+ast::Expr parse_primary(TokenStream& tokens) {
+  const Offset offset = tokens.offset();
+  if (tokens.at("(")) return parse_parenthesized(tokens);
+  if (std::optional<ast::Expr> literal = parse_literal(tokens)) return std::move(*literal);
+  if (std::optional<ast::Expr> call = parse_special_call(tokens)) return std::move(*call);
+  tokens.refuse({"EXISTS"});
+  if (tokens.at_any({"ROW (", "ARRAY [", "ARRAY (", "MAP [", "MULTISET ["})) {
+    fail_unsupported(offset, "the type " + to_upper(tokens.peek().text));
+  }
+  if (tokens.at_any({"ALL (", "ANY (", "SOME ("})) fail_unsupported(offset, "a quantified comparison");
+  if (tokens.at("(", 1) && (tokens.at_identifier() || tokens.at_any({"LEFT", "RIGHT"}))) {
+    return parse_function_call(tokens);
+  }
+  if (!tokens.at_identifier()) tokens.fail_expecting("an expression");
+  ast::Name name = tokens.name("a column name");
+  if (tokens.at("(")) fail_unsupported(offset, "a function of a catalog");
+  return {.kind = ast::Expr::Kind::kColumn, .offset = offset, .name = std::move(name)};
+}
+
+ast::Expr parse_signed(TokenStream& tokens) {
+  if (tokens.at("+") || (tokens.at("-") && tokens.peek(1).kind != Token::Kind::kNumber)) {
+    const TokenStream::Nesting nesting(tokens);
+    const Token& sign = tokens.next();
+    return call_node(sign.text, sign.offset, list_of(parse_signed(tokens)));
+  }
+  ast::Expr value = parse_primary(tokens);
+  if (tokens.at("[")) fail_unsupported(tokens.offset(), "an element of an ARRAY or a MAP");
+  return value;
+}
+
+ast::Expr parse_left_to_right(TokenStream& tokens, std::initializer_list<std::string_view> operators,
+                              Rule operand) {
+  ast::Expr left = operand(tokens);
+  while (tokens.at_any(operators)) {
+    const Token& symbol = tokens.next();
+    left = call_node(symbol.text, symbol.offset, list_of(std::move(left), operand(tokens)));
+  }
+  return left;
+}
+
+/// In Flink, || binds as tightly as multiplication.
+ast::Expr parse_product(TokenStream& tokens) {
+  return parse_left_to_right(tokens, {"*", "/", "%", "||"}, parse_signed);
+}
+
+/// What follows [NOT] in BETWEEN, IN or LIKE.
+ast::Expr parse_test(TokenStream& tokens, ast::Expr subject) {
+  const Offset offset = tokens.offset();
+  const TokenStream::Nesting nesting(tokens);
+  Args args = list_of(std::move(subject));
+  std::string name = to_upper(tokens.next().text);
+  if (name == "IN") {
+    tokens.expect("(");
+    parse_list(tokens, args);
+  } else if (name == "LIKE") {
+    args.push_back(parse_operand(tokens));
+    if (tokens.accept("ESCAPE")) args.push_back(parse_operand(tokens));
+  } else {
+    if (tokens.accept("SYMMETRIC")) {
+      name += " SYMMETRIC";
+    } else {
+      tokens.accept("ASYMMETRIC");
+    }
+    args.push_back(parse_operand(tokens));
+    tokens.expect("AND");
+    args.push_back(parse_operand(tokens));
+  }
+  return call_node(std::move(name), offset, std::move(args));
+}
+
+ast::Expr parse_tested(TokenStream& tokens) {
+  ast::Expr value = parse_operand(tokens);
+  const Offset offset = tokens.offset();
+  const bool is_negated = tokens.at_any({"NOT BETWEEN", "NOT IN", "NOT LIKE", "NOT SIMILAR"});
+  if (is_negated) tokens.next();
+  if (!tokens.at_any({"BETWEEN", "IN", "LIKE", "SIMILAR"})) return value;
+  if (tokens.at("SIMILAR")) fail_unsupported(tokens.offset(), "SIMILAR TO");
+  value = parse_test(tokens, std::move(value));
+  if (is_negated) return call_node("NOT", offset, list_of(std::move(value)));
+  return value;
+}
+
+ast::Expr parse_is(TokenStream& tokens, ast::Expr subject) {
+  const Offset offset = tokens.next().offset;
+  std::string name = tokens.accept("NOT") ? "IS NOT " : "IS ";
+  if (tokens.accept("DISTINCT")) {
+    tokens.expect("FROM");
+    return call_node(name + "DISTINCT FROM", offset, list_of(std::move(subject), parse_tested(tokens)));
+  }
+  if (tokens.at("JSON")) fail_unsupported(offset, "IS JSON");
+  if (!tokens.at_any({"NULL", "TRUE", "FALSE", "UNKNOWN"})) {
+    tokens.fail_expecting("NULL, TRUE, FALSE, UNKNOWN or DISTINCT FROM",
+                          {"NULL", "TRUE", "FALSE", "UNKNOWN", "DISTINCT"});
+  }
+  return call_node(name + to_upper(tokens.next().text), offset, list_of(std::move(subject)));
+}
+
+ast::Expr parse_comparison(TokenStream& tokens) {
+  ast::Expr left = parse_tested(tokens);
+  while (true) {
+    if (tokens.at("IS")) {
+      left = parse_is(tokens, std::move(left));
+    } else if (tokens.at_any({"=", "<>", "!=", "<", "<=", ">", ">="})) {
+      const Token& symbol = tokens.next();
+      left = call_node(symbol.text == "!=" ? "<>" : symbol.text, symbol.offset,
+                       list_of(std::move(left), parse_tested(tokens)));
+    } else {
+      return left;
+    }
+  }
+}
+
+ast::Expr parse_negation(TokenStream& tokens) {
+  if (!tokens.at("NOT")) return parse_comparison(tokens);
+  const TokenStream::Nesting nesting(tokens);
+  const Offset offset = tokens.next().offset;
+  return call_node("NOT", offset, list_of(parse_negation(tokens)));
+}
+
+/// A run of ANDs or of ORs is one call, however long it is.
+ast::Expr parse_run(TokenStream& tokens, std::string_view keyword, Rule operand) {
+  Args args = list_of(operand(tokens));
+  const Offset offset = tokens.offset();
+  while (tokens.accept(keyword)) args.push_back(operand(tokens));
+  if (args.size() == 1) return std::move(args[0]);
+  return call_node(std::string(keyword), offset, std::move(args));
+}
+
+ast::Expr parse_conjunction(TokenStream& tokens) { return parse_run(tokens, "AND", parse_negation); }
+
+}  // namespace
+
+ast::Expr call_node(std::string name, Offset offset, std::vector<ast::Expr> args) {
+  std::size_t depth = 0;
+  for (const ast::Expr& arg : args) depth = std::max(depth, arg.depth);
+  if (depth == kMaxExpressionDepth) {
+    throw SqlError(offset, fmt::format("this expression is deeper than the limit of {} operators",
+                                       kMaxExpressionDepth));
+  }
+  return {.kind = ast::Expr::Kind::kCall,
+          .offset = offset,
+          .text = std::move(name),
+          .args = std::move(args),
+          .depth = depth + 1};
+}
+
+ast::Expr parse_operand(TokenStream& tokens) {
+  const TokenStream::Nesting nesting(tokens);
+  return parse_left_to_right(tokens, {"+", "-"}, parse_product);
+}
+
+ast::Expr parse_expression(TokenStream& tokens) { return parse_run(tokens, "OR", parse_conjunction); }
+
+}  // namespace weir::sql

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+
+/// Bounds on a script, which keep planning quick and recursion inside a 1 MiB stack.
+namespace weir::sql {
+
+inline constexpr std::size_t kMaxScriptBytes = std::size_t{4} << 20U;
+
+/// Parentheses, calls and subqueries inside one another; also views that read views.
+inline constexpr std::size_t kMaxNesting = 200;
+
+/// Operators above one another, as in a + b + c, once views and computed columns are expanded.
+/// A run of ANDs or of ORs, an IN list and a CASE each count as one.
+inline constexpr std::size_t kMaxExpressionDepth = 500;
+
+/// Operators and operands in a job, once views and computed columns are expanded.
+inline constexpr std::size_t kMaxExpressionTerms = 1'000'000;
+
+/// Columns of a table or a query.
+inline constexpr std::size_t kMaxColumns = 10'000;
+
+/// INSERT statements in a script.
+inline constexpr std::size_t kMaxInserts = 1'000;
+
+}  // namespace weir::sql

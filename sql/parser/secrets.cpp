@@ -1,0 +1,85 @@
+#include "sql/parser/secrets.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/options.h"
+
+namespace weir::sql {
+namespace {
+
+constexpr std::string_view kSpace = " \t\r\n";
+constexpr std::string_view kQuotes = "'\"`";
+
+bool is_key_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' ||
+         c == '-' || c == '_';
+}
+
+Offset skip_space(std::string_view text, Offset at) {
+  return std::min(text.find_first_not_of(kSpace, at), text.size());
+}
+
+/// Skips white space and comments.
+Offset skip_blanks(std::string_view text, Offset at) {
+  while (true) {
+    at = skip_space(text, at);
+    const bool is_block = text.substr(at).starts_with("/*");
+    if (!is_block && !text.substr(at).starts_with("--")) return at;
+    const Offset end = text.find(is_block ? "*/" : "\n", at + 2);
+    if (end == std::string_view::npos) return text.size();
+    at = end + (is_block ? 2 : 1);
+  }
+}
+
+/// Where the value starts, if the word at [begin, end) is written as the key of an option.
+std::optional<Offset> value_after(std::string_view text, Offset begin, Offset end) {
+  const bool is_quoted = end < text.size() && kQuotes.contains(text[end]);
+  const bool is_dotted = text.substr(begin, end - begin).contains('.');
+  // A plain word is a column, as in `WHERE token = 1`.
+  if (!is_dotted && (!is_quoted || text[end] == '`')) return std::nullopt;
+  Offset at = skip_blanks(text, end + (is_quoted ? 1 : 0));
+  if (at == text.size()) return std::nullopt;
+  if (text[at] == '=' || text[at] == ':') return skip_blanks(text, at + 1);
+  return kQuotes.contains(text[at]) ? std::optional(at) : std::nullopt;
+}
+
+/// A well-formed string ends at its quote; anything else is hidden to the end of its last line.
+Offset end_of_value(std::string_view text, Offset begin) {
+  Offset at = begin;
+  if (text.substr(begin).starts_with('\'')) {
+    do {
+      at = std::min(text.find('\'', at + 1), text.size() - 1) + 1;
+    } while (text.substr(at).starts_with('\''));
+    const Offset next = skip_blanks(text, at);
+    const bool is_end_of_set = next < text.size() && text[next] == ';' &&
+                               !text.substr(next + 1).starts_with('\'');
+    if (next == text.size() || text[next] == ',' || text[next] == ')' || is_end_of_set) return at;
+  }
+  return std::min(text.find_first_of("\r\n", at), text.size());
+}
+
+}  // namespace
+
+SecretSpans::SecretSpans(std::string_view text) {
+  Offset at = 0;
+  while (at < text.size()) {
+    const Offset begin = at;
+    while (at < text.size() && is_key_character(text[at])) ++at;
+    if (at == begin) {
+      ++at;
+    } else if (is_secret_key(text.substr(begin, at - begin))) {
+      if (const std::optional<Offset> value = value_after(text, begin, at)) {
+        at = end_of_value(text, *value);
+        spans_.emplace_back(*value, at);
+      }
+    }
+  }
+}
+
+Offset SecretSpans::end_of_span(Offset offset) const {
+  const auto span = std::ranges::upper_bound(spans_, offset, {}, &std::pair<Offset, Offset>::second);
+  return span != spans_.end() && span->first <= offset ? span->second : offset;
+}
+
+}  // namespace weir::sql
