@@ -95,8 +95,8 @@ struct Query {
 struct Option {
   Identifier key;
   std::string value;
-  /// See Token::is_secret.
-  bool is_secret = false;
+  /// The value as the script spells it, if a variable makes that differ.
+  std::optional<std::string> template_text;
 };
 
 struct ColumnDefinition {
@@ -151,7 +151,25 @@ struct Reset {
   std::optional<Identifier> key;
 };
 
+struct CreateDatabase {
+  Name name;
+  bool if_not_exists = false;
+};
+
+struct Use {
+  Name name;
+  bool is_catalog = false;
+};
+
+/// DROP TABLE or DROP VIEW.
+struct Drop {
+  Name name;
+  bool is_view = false;
+  bool is_temporary = false;
+  bool if_exists = false;
+};
+
 /// A statement set leaves only its INSERTs, as all those of a script form one job.
-using Statement = std::variant<Set, Reset, CreateTable, CreateView, Insert>;
+using Statement = std::variant<Set, Reset, CreateTable, CreateView, CreateDatabase, Use, Drop, Insert>;
 
 }  // namespace weir::sql::ast

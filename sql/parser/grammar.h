@@ -28,8 +28,8 @@ ast::QueryPtr parse_query(TokenStream& tokens);
 
 /// What follows the name in CREATE TABLE.
 ast::CreateTable parse_table_definition(TokenStream& tokens, ast::Creation creation);
-/// 'key' = 'value'
-ast::Option parse_option(TokenStream& tokens);
+/// ('key' = 'value', ...)
+std::vector<ast::Option> parse_options(TokenStream& tokens);
 
 /// Throws SqlError if the call makes the tree too deep.
 ast::Expr call_node(std::string name, Offset offset, std::vector<ast::Expr> args);

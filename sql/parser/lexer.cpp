@@ -7,9 +7,9 @@
 
 #include <fmt/format.h>
 
-#include "base/options.h"
 #include "base/text.h"
 #include "sql/parser/limits.h"
+#include "sql/parser/secrets.h"
 
 namespace weir::sql {
 namespace {
@@ -36,13 +36,6 @@ std::size_t space_length(std::string_view text) {
 bool starts_with_curly_quote(std::string_view text) {
   return text.starts_with("\u2018") || text.starts_with("\u2019") || text.starts_with("\u201C") ||
          text.starts_with("\u201D");
-}
-
-bool is_secret_variable(std::string name) {
-  std::ranges::replace(name, '_', '-');
-  const std::string lower = to_lower(name);
-  return is_secret_key(name) || lower.ends_with("-key") || lower.ends_with("-pass") ||
-         lower.ends_with("-pwd");
 }
 
 class Lexer {

@@ -10,15 +10,21 @@ inline constexpr std::size_t kMaxScriptBytes = std::size_t{4} << 20U;
 /// Parentheses, calls and subqueries inside one another; also views that read views.
 inline constexpr std::size_t kMaxNesting = 200;
 
-/// Operators above one another, as in a + b + c, once views and computed columns are expanded.
-/// A run of ANDs or of ORs, an IN list and a CASE each count as one.
+/// Operators above one another, as in a + b + c. A run of ANDs or of ORs, an IN list and a CASE
+/// each count as one.
 inline constexpr std::size_t kMaxExpressionDepth = 500;
+
+/// The same, once views, computed columns and implicit casts are written out.
+inline constexpr std::size_t kMaxExpandedDepth = 1'000;
 
 /// Operators and operands in a job, once views and computed columns are expanded.
 inline constexpr std::size_t kMaxExpressionTerms = 1'000'000;
 
 /// Columns of a table or a query.
 inline constexpr std::size_t kMaxColumns = 10'000;
+
+/// Columns that all the queries of a script read and write.
+inline constexpr std::size_t kMaxQueryColumns = 500'000;
 
 /// INSERT statements in a script.
 inline constexpr std::size_t kMaxInserts = 1'000;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/options.h"
+#include "base/text.h"
 
 namespace weir::sql {
 namespace {
@@ -60,6 +61,19 @@ Offset end_of_value(std::string_view text, Offset begin) {
 }
 
 }  // namespace
+
+bool is_secret_variable(std::string name) {
+  std::ranges::replace(name, '_', '-');
+  const std::string lower = to_lower(name);
+  return is_secret_key(name) || lower.ends_with("-key") || lower.ends_with("-pass") ||
+         lower.ends_with("-pwd");
+}
+
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  for (Offset at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+}
 
 SecretSpans::SecretSpans(std::string_view text) {
   Offset at = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -10,6 +11,12 @@ namespace weir::sql {
 
 /// What users see in place of a secret.
 inline constexpr std::string_view kMask = "'******'";
+
+/// Whether the name marks the variable's value as a secret: DB_PASSWORD, API_KEY.
+bool is_secret_variable(std::string name);
+
+/// Replaces each `from`, which is not empty, by `to`.
+void replace_all(std::string& text, std::string_view from, std::string_view to);
 
 /// Where a script spells out the values of secret options. It works on the raw text, so that it
 /// also covers comments, and values whose quotes are wrong.

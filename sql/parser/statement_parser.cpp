@@ -36,7 +36,7 @@ ast::Set parse_set(TokenStream& tokens) {
   if (at_statement_end(tokens)) fail_unsupported(offset, "SET without a key");
   ast::Option option{.key = parse_setting_part(tokens, "a key")};
   tokens.expect("=");
-  option.is_secret = tokens.peek().is_secret;
+  option.template_text = tokens.template_of(tokens.peek());
   option.value = parse_setting_part(tokens, "a value").text;
   return {std::move(option)};
 }
@@ -56,10 +56,44 @@ ast::CreateView parse_view_definition(TokenStream& tokens, ast::Creation creatio
   return view;
 }
 
+/// Its comment and its properties mean nothing to a job.
+ast::CreateDatabase parse_database_definition(TokenStream& tokens) {
+  ast::CreateDatabase database{.if_not_exists = tokens.accept("IF NOT EXISTS")};
+  database.name = tokens.name("a database name");
+  if (tokens.accept("COMMENT")) tokens.string("a comment");
+  if (tokens.accept("WITH")) parse_options(tokens);
+  return database;
+}
+
+ast::Use parse_use(TokenStream& tokens) {
+  tokens.refuse({"USE MODULES"});
+  tokens.expect("USE");
+  const bool is_catalog = tokens.accept("CATALOG");
+  return {.name = tokens.name(is_catalog ? "a catalog name" : "a database name"),
+          .is_catalog = is_catalog};
+}
+
+ast::Drop parse_drop(TokenStream& tokens) {
+  const Offset offset = tokens.next().offset;
+  ast::Drop drop{.is_temporary = tokens.accept("TEMPORARY")};
+  for (const std::string_view kind :
+       {"CATALOG", "DATABASE", "FUNCTION", "SYSTEM FUNCTION", "MODEL", "MATERIALIZED TABLE"}) {
+    if (tokens.at(kind)) fail_unsupported(offset, "DROP " + std::string(kind));
+  }
+  drop.is_view = tokens.accept("VIEW");
+  if (!drop.is_view && !tokens.accept("TABLE")) {
+    tokens.fail_expecting("TABLE or VIEW", {"TABLE", "VIEW", "TEMPORARY"});
+  }
+  drop.if_exists = tokens.accept("IF EXISTS");
+  drop.name = tokens.name(drop.is_view ? "a view name" : "a table name");
+  return drop;
+}
+
 ast::Statement parse_create(TokenStream& tokens) {
   const Offset offset = tokens.next().offset;
+  if (tokens.accept("DATABASE")) return parse_database_definition(tokens);
   ast::Creation creation{.is_temporary = tokens.accept("TEMPORARY")};
-  for (const std::string_view kind : {"CATALOG", "DATABASE", "FUNCTION", "SYSTEM FUNCTION", "MODEL",
+  for (const std::string_view kind : {"CATALOG", "FUNCTION", "SYSTEM FUNCTION", "MODEL",
                                       "MATERIALIZED TABLE", "OR REPLACE", "OR ALTER"}) {
     if (tokens.at(kind)) fail_unsupported(offset, "CREATE " + std::string(kind));
   }
@@ -99,7 +133,7 @@ void parse_statement_set(TokenStream& tokens, Statements& statements) {
 
 [[noreturn]] void refuse_statement(const TokenStream& tokens) {
   if (at_query(tokens)) fail_unsupported(tokens.offset(), "a query without INSERT INTO");
-  if (tokens.at_any({"USE", "DROP", "ALTER", "SHOW", "DESCRIBE", "DESC", "EXPLAIN", "LOAD", "UNLOAD",
+  if (tokens.at_any({"ALTER", "SHOW", "DESCRIBE", "DESC", "EXPLAIN", "LOAD", "UNLOAD",
                      "ADD", "REMOVE", "ANALYZE", "UPDATE", "DELETE", "TRUNCATE", "CALL", "COMPILE",
                      "STOP", "REPLACE", "UPSERT", "MERGE", "EXECUTE PLAN"})) {
     fail_unsupported(tokens.offset(), "the statement " + to_upper(tokens.peek().text));
@@ -114,6 +148,10 @@ void parse_statement(TokenStream& tokens, Statements& statements) {
     statements.emplace_back(parse_reset(tokens));
   } else if (tokens.at("CREATE")) {
     statements.push_back(parse_create(tokens));
+  } else if (tokens.at("USE")) {
+    statements.emplace_back(parse_use(tokens));
+  } else if (tokens.at("DROP")) {
+    statements.emplace_back(parse_drop(tokens));
   } else if (tokens.at_any({"INSERT", "EXECUTE INSERT"})) {
     tokens.accept("EXECUTE");
     statements.emplace_back(parse_insert(tokens));

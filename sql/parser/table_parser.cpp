@@ -57,15 +57,26 @@ void parse_element(TokenStream& tokens, ast::CreateTable& table) {
   }
 }
 
-}  // namespace
-
 ast::Option parse_option(TokenStream& tokens) {
   const Token& key = tokens.string("an option's key");
   tokens.expect("=");
   const Token& value = tokens.string("the option's value");
   return {.key = {.text = key.text, .offset = key.offset},
           .value = value.text,
-          .is_secret = value.is_secret};
+          .template_text = tokens.template_of(value)};
+}
+
+}  // namespace
+
+std::vector<ast::Option> parse_options(TokenStream& tokens) {
+  std::vector<ast::Option> options;
+  tokens.expect("(");
+  if (tokens.accept(")")) return options;
+  do {
+    options.push_back(parse_option(tokens));
+  } while (tokens.accept(","));
+  if (!tokens.accept(")")) tokens.fail_expecting("',' or ')'");
+  return options;
 }
 
 ast::CreateTable parse_table_definition(TokenStream& tokens, ast::Creation creation) {
@@ -79,15 +90,7 @@ ast::CreateTable parse_table_definition(TokenStream& tokens, ast::Creation creat
   }
   skip_comment(tokens);
   tokens.refuse({"PARTITIONED BY", "DISTRIBUTED BY", "DISTRIBUTED INTO"});
-  if (tokens.accept("WITH")) {
-    tokens.expect("(");
-    if (!tokens.at(")")) {
-      do {
-        table.options.push_back(parse_option(tokens));
-      } while (tokens.accept(","));
-    }
-    if (!tokens.accept(")")) tokens.fail_expecting("',' or ')'");
-  }
+  if (tokens.accept("WITH")) table.options = parse_options(tokens);
   if (tokens.at("LIKE")) fail_unsupported(tokens.offset(), "CREATE TABLE ... LIKE");
   if (tokens.at("AS")) fail_unsupported(tokens.offset(), "CREATE TABLE ... AS");
   if (table.columns.empty()) throw SqlError(columns_offset, "a table needs a list of columns");

@@ -121,6 +121,12 @@ const Token& TokenStream::string(std::string_view what) {
   return next();
 }
 
+std::optional<std::string> TokenStream::template_of(const Token& token) const {
+  const std::string_view written = text_.substr(token.offset, token.end - token.offset);
+  if (token.kind != Kind::kString || !written.contains("${")) return std::nullopt;
+  return std::string(written.substr(1, written.size() - 2));
+}
+
 void TokenStream::refuse(std::initializer_list<std::string_view> phrases) const {
   for (const std::string_view phrase : phrases) {
     if (at(phrase)) fail_unsupported(offset(), phrase);

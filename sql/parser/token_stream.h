@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,6 +50,8 @@ class TokenStream {
   /// Column names in parentheses.
   std::vector<ast::Identifier> column_list();
   const Token& string(std::string_view what);
+  /// The text between the quotes of a string that holds a variable.
+  std::optional<std::string> template_of(const Token& token) const;
 
   /// If one of the phrases comes next, fails because it is not supported yet.
   void refuse(std::initializer_list<std::string_view> phrases) const;

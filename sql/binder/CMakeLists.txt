@@ -1,0 +1,11 @@
+weir_library(weir_sql_binder
+  SOURCES
+    binder.cpp
+    catalog.cpp
+    expression_binder.cpp
+    literal_binder.cpp
+    logical_plan.cpp
+    query_binder.cpp
+    scope.cpp
+    table_definition.cpp
+  PUBLIC weir_sql_expr weir_sql_parser weir_table)

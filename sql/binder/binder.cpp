@@ -1,0 +1,139 @@
+#include "sql/binder/binder.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "sql/binder/catalog.h"
+#include "sql/binder/expression_binder.h"
+#include "sql/binder/query_binder.h"
+#include "sql/expr/cast.h"
+#include "sql/expr/type_rules.h"
+#include "sql/parser/limits.h"
+
+namespace weir::sql {
+namespace {
+
+/// For each column of the query, the column of the sink that it fills.
+std::vector<std::size_t> bind_targets(const ast::Insert& insert, const TableDefinition& table,
+                                      const Schema& written) {
+  std::vector<std::size_t> targets;
+  if (insert.columns.empty()) {
+    targets.resize(written.size());
+    std::iota(targets.begin(), targets.end(), std::size_t{0});
+    return targets;
+  }
+  Scope scope(written, {table.stored.name});
+  for (const Field& field : table.schema) {
+    scope.explain_absence(field.name, "is computed or VIRTUAL, so it cannot be written");
+  }
+  for (const ast::Identifier& name : insert.columns) {
+    const std::size_t target = scope.resolve({name});
+    if (std::ranges::contains(targets, target)) {
+      throw SqlError(name.offset, fmt::format("column {} is listed twice", quote(name.text)));
+    }
+    targets.push_back(target);
+  }
+  return targets;
+}
+
+class ScriptBinder {
+ public:
+  explicit ScriptBinder(const Session& session) : session_(session), queries_(catalog_, session) {}
+
+  /// Settings hold for the whole job, so they are read before anything is bound.
+  void operator()(const ast::Set& /*statement*/) {}
+  void operator()(const ast::Reset& /*statement*/) {}
+
+  void operator()(const ast::CreateDatabase& statement) { catalog_.create_database(statement); }
+  void operator()(const ast::Use& statement) { catalog_.use(statement); }
+  void operator()(const ast::Drop& statement) { catalog_.drop(statement); }
+
+  void operator()(const ast::CreateTable& statement) {
+    const TablePtr table =
+        bind_table(statement, catalog_.display_name(statement.creation.name), session_);
+    catalog_.add(statement.creation, read_table(table), table);
+  }
+
+  void operator()(const ast::CreateView& statement) {
+    const RelationPtr relation = queries_.bind(*statement.query).relation;
+    catalog_.add(statement.creation, QueryBinder::renamed(relation, statement.columns), nullptr);
+  }
+
+  void operator()(const ast::Insert& insert) {
+    if (insertions_.size() == kMaxInserts) {
+      throw SqlError(insert.offset, fmt::format("the script has more than the limit of {} INSERTs",
+                                                with_commas(kMaxInserts)));
+    }
+    const ast::Identifier& name = insert.table.back();
+    const TablePtr sink = catalog_.find(insert.table).table;
+    if (!sink) {
+      throw SqlError(name.offset, fmt::format("{} is a view; INSERT needs a table", quote(name.text)));
+    }
+    insertions_.push_back(
+        {insert.offset, sink, fit_to_sink(queries_.bind(*insert.query), insert, *sink)});
+  }
+
+  std::vector<Insertion> take_insertions() { return std::move(insertions_); }
+
+ private:
+  RelationPtr fit_to_sink(const BoundQuery& query, const ast::Insert& insert,
+                          const TableDefinition& sink) const {
+    Schema written;
+    for (const TableColumn& column : sink.as_sink().columns) {
+      written.push_back({column.name, column.type});
+    }
+    const std::vector<std::size_t> targets = bind_targets(insert, sink, written);
+    const Schema& given = query.relation->schema;
+    if (given.size() != targets.size()) {
+      throw SqlError(
+          given.size() > targets.size() ? query.places[targets.size()] : insert.query->offset,
+          fmt::format("the query has {}, but {} takes {}", count_of(given.size(), "column"),
+                      insert.columns.empty() ? "table " + quote(sink.stored.name) : "the INSERT",
+                      targets.size()));
+    }
+    Calc calc{.outputs = Exprs(written.size())};
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      calc.outputs[targets[i]] = assign(column_ref(i, given[i]), written[targets[i]], query.places[i]);
+    }
+    for (std::size_t i = 0; i < written.size(); ++i) {
+      if (calc.outputs[i]) continue;
+      if (!written[i].type.nullable) {
+        throw SqlError(insert.table.back().offset,
+                       fmt::format("column {} is NOT NULL, so the INSERT must list it",
+                                   quote(written[i].name)));
+      }
+      calc.outputs[i] = null_literal(written[i].type);
+    }
+    return at_place(insert.query->offset,
+                    [&] { return make_calc(query.relation, std::move(calc), std::move(written)); });
+  }
+
+  ExprPtr assign(const ExprPtr& value, const Field& column, Offset place) const {
+    if (!is_assignable(value->type, column.type)) {
+      throw SqlError(place, fmt::format("column {} is {}, but this is {}; use CAST",
+                                        quote(column.name), column.type.to_string(),
+                                        value->type.to_string()));
+    }
+    return coerce(value, column.type, session_);
+  }
+
+  const Session& session_;
+  Catalog catalog_;
+  QueryBinder queries_;
+  std::vector<Insertion> insertions_;
+};
+
+}  // namespace
+
+std::vector<Insertion> bind_script(std::span<const ast::Statement> statements,
+                                   const Session& session) {
+  ScriptBinder binder(session);
+  for (const ast::Statement& statement : statements) std::visit(binder, statement);
+  return binder.take_insertions();
+}
+
+}  // namespace weir::sql

@@ -1,0 +1,126 @@
+#include "sql/binder/query_binder.h"
+
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "sql/binder/expression_binder.h"
+#include "sql/expr/cast.h"
+#include "sql/expr/type_rules.h"
+#include "sql/parser/limits.h"
+
+namespace weir::sql {
+namespace {
+
+std::string name_of(const ast::SelectItem& item, std::size_t position) {
+  if (item.alias) return item.alias->text;
+  const auto& expr = std::get<ast::Expr>(item.value);
+  if (expr.kind == ast::Expr::Kind::kColumn) return expr.name.back().text;
+  return fmt::format("EXPR${}", position);
+}
+
+}  // namespace
+
+BoundQuery QueryBinder::bind(const ast::Query& query) {
+  common_tables_.emplace_back();
+  for (const ast::CommonTable& table : query.with) {
+    RelationPtr relation = renamed(bind(*table.query).relation, table.columns);
+    common_tables_.back()[table.name.text] = std::move(relation);
+  }
+  const auto* select = std::get_if<ast::Select>(&query.body);
+  BoundQuery bound = select != nullptr
+                         ? bind_select(*select, bind_source(select->from), query.offset)
+                         : bind(*std::get<ast::QueryPtr>(query.body));
+  common_tables_.pop_back();
+  return bound;
+}
+
+RelationPtr QueryBinder::renamed(const RelationPtr& relation,
+                                 std::span<const ast::Identifier> names) {
+  if (names.empty()) return relation;
+  if (names.size() != relation->schema.size()) {
+    throw SqlError(names[0].offset,
+                   fmt::format("this list names {}, but the query has {}",
+                               count_of(names.size(), "column"), relation->schema.size()));
+  }
+  Relation copy = *relation;
+  std::set<std::string_view> seen;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (!seen.insert(names[i].text).second) {
+      throw SqlError(names[i].offset, fmt::format("column {} is listed twice", quote(names[i].text)));
+    }
+    copy.schema[i].name = names[i].text;
+  }
+  return std::make_shared<const Relation>(std::move(copy));
+}
+
+QueryBinder::Source QueryBinder::find_source(const ast::TableRef& table) const {
+  const auto& name = std::get<ast::Name>(table.source);
+  for (const auto& defined : common_tables_ | std::views::reverse) {
+    const auto found = defined.find(name[0].text);
+    if (name.size() == 1 && found != defined.end()) return {found->second, {name[0].text}};
+  }
+  const Catalog::Entry& entry = catalog_.find(name);
+  return {entry.relation, entry.path};
+}
+
+QueryBinder::Source QueryBinder::bind_source(const ast::TableRef& table) {
+  const auto* subquery = std::get_if<ast::QueryPtr>(&table.source);
+  Source source = subquery != nullptr ? Source{bind(**subquery).relation} : find_source(table);
+  if (table.alias) source.name = {table.alias->text};
+  source.relation = renamed(source.relation, table.column_aliases);
+  return source;
+}
+
+ExprPtr QueryBinder::bind_condition(const ast::Select& select, Scope& scope) const {
+  for (const ast::SelectItem& item : select.items) {
+    if (!item.alias) continue;
+    scope.explain_absence(item.alias->text,
+                          "is named in SELECT, which WHERE cannot see; use a subquery");
+  }
+  const ExprPtr condition = bind_expression(*select.where, scope, session_);
+  if (condition->type != kBooleanType && condition->type.id != TypeId::kNull) {
+    throw SqlError(select.where->offset,
+                   "the condition of WHERE must be BOOLEAN, not " + condition->type.to_string());
+  }
+  return cast(condition, kBooleanType, session_);
+}
+
+BoundQuery QueryBinder::bind_select(const ast::Select& select, const Source& source, Offset offset) {
+  Scope scope(source.relation->schema, source.name);
+  Calc calc;
+  Schema schema;
+  BoundQuery bound;
+  for (const ast::SelectItem& item : select.items) {
+    const auto add = [&](std::string name, ExprPtr value) {
+      schema.push_back({std::move(name), value->type});
+      calc.outputs.push_back(std::move(value));
+      bound.places.push_back(item.offset);
+    };
+    if (const auto* star = std::get_if<ast::Star>(&item.value)) {
+      scope.check_qualifier(star->qualifier);
+      for (std::size_t i = 0; i < scope.schema().size(); ++i) {
+        add(scope.schema()[i].name, scope.column(i));
+      }
+    } else {
+      add(name_of(item, schema.size()),
+          bind_expression(std::get<ast::Expr>(item.value), scope, session_));
+    }
+    check_column_count(schema.size(), item.offset);
+  }
+  columns_bound_ += schema.size() + scope.schema().size();
+  if (columns_bound_ > kMaxQueryColumns) {
+    throw SqlError(offset, fmt::format("the queries of this script read and write more than the "
+                                       "limit of {} columns",
+                                       with_commas(kMaxQueryColumns)));
+  }
+  if (select.where) calc.conditions = {bind_condition(select, scope)};
+  bound.relation = at_place(
+      offset, [&] { return make_calc(source.relation, std::move(calc), std::move(schema)); });
+  return bound;
+}
+
+}  // namespace weir::sql

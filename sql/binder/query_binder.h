@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sql/binder/catalog.h"
+#include "sql/binder/logical_plan.h"
+#include "sql/binder/scope.h"
+#include "sql/expr/session.h"
+#include "sql/parser/ast.h"
+
+namespace weir::sql {
+
+struct BoundQuery {
+  RelationPtr relation;
+  /// Where each column is written.
+  std::vector<Offset> places;
+};
+
+/// Turns the queries of one script into relations. Failures are SqlErrors.
+class QueryBinder {
+ public:
+  /// Both must outlive the binder.
+  QueryBinder(const Catalog& catalog, const Session& session)
+      : catalog_(catalog), session_(session) {}
+
+  BoundQuery bind(const ast::Query& query);
+
+  /// The relation with its columns named anew; the same one if `names` is empty.
+  static RelationPtr renamed(const RelationPtr& relation, std::span<const ast::Identifier> names);
+
+ private:
+  struct Source {
+    RelationPtr relation;
+    /// See Scope.
+    std::vector<std::string> name;
+  };
+
+  Source bind_source(const ast::TableRef& table);
+  Source find_source(const ast::TableRef& table) const;
+  BoundQuery bind_select(const ast::Select& select, const Source& source, Offset offset);
+  ExprPtr bind_condition(const ast::Select& select, Scope& scope) const;
+
+  const Catalog& catalog_;
+  const Session& session_;
+  /// What the enclosing WITH clauses define, innermost last.
+  std::vector<std::map<std::string, RelationPtr>> common_tables_;
+  /// Of every query so far. A star is a few bytes of script for thousands of columns.
+  std::size_t columns_bound_ = 0;
+};
+
+}  // namespace weir::sql

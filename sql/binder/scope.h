@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/data/types.h"
+#include "sql/expr/expression.h"
+#include "sql/parser/ast.h"
+
+namespace weir::sql {
+
+/// The columns that an expression can name. Names are case-sensitive. Failures are SqlErrors.
+class Scope {
+ public:
+  /// `table` is the full name of what the columns belong to; any end of it qualifies them.
+  /// `schema` must outlive the scope.
+  explicit Scope(const Schema& schema, std::vector<std::string> table = {});
+
+  const Schema& schema() const { return *schema_; }
+  ExprPtr column(std::size_t index) const { return column_ref(index, (*schema_)[index]); }
+
+  std::size_t resolve(const ast::Name& name) const;
+  void check_qualifier(std::span<const ast::Identifier> qualifier) const;
+
+  /// Makes the error for a name that is not in scope say "column 'name' <reason>".
+  void explain_absence(const std::string& name, std::string reason);
+
+ private:
+  [[noreturn]] void fail_unknown(const ast::Identifier& name) const;
+
+  const Schema* schema_;
+  std::vector<std::string> table_;
+  std::multimap<std::string_view, std::size_t> positions_;
+  std::map<std::string, std::string> absences_;
+};
+
+/// Throws SqlError if a table or a query has too many columns.
+void check_column_count(std::size_t count, Offset offset);
+
+}  // namespace weir::sql

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/table/connector.h"
+#include "sql/expr/expression.h"
+#include "sql/expr/session.h"
+#include "sql/parser/ast.h"
+
+namespace weir::sql {
+
+/// What CREATE TABLE declares, checked as far as that needs no connector.
+struct TableDefinition {
+  /// Where the table is named, for faults that have no better place.
+  Offset offset = 0;
+  /// As a connector reads it: the physical and metadata columns.
+  Table stored;
+  /// Which of those an INSERT writes: all but the VIRTUAL ones.
+  std::vector<std::size_t> written;
+  /// The columns that a query sees, and how each comes from the stored ones.
+  Schema schema;
+  Exprs projection;
+  /// A timestamp over the stored columns; null if the table has no watermark.
+  ExprPtr watermark;
+  /// Where each of `stored.options` is written.
+  std::vector<ast::Option> options;
+
+  /// As a connector writes it.
+  Table as_sink() const;
+};
+
+using TablePtr = std::shared_ptr<const TableDefinition>;
+
+/// Throws SqlError.
+TablePtr bind_table(const ast::CreateTable& statement, std::string name, const Session& session);
+
+}  // namespace weir::sql

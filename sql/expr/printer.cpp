@@ -1,0 +1,146 @@
+#include "sql/expr/printer.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "sql/expr/value_text.h"
+#include "sql/parser/lexer.h"
+#include "sql/parser/secrets.h"
+
+namespace weir::sql {
+namespace {
+
+using Kind = Expr::Kind;
+
+std::string enclose(std::string_view text, char mark) {
+  std::string result(1, mark);
+  for (const char c : text) result.append(c == mark ? 2 : 1, c);
+  return result + mark;
+}
+
+std::string literal_text(const Expr& expr) {
+  const DataType& type = expr.type;
+  if (expr.is_secret) return std::string(kMask);
+  if (expr.is_null_literal()) return "NULL";
+  if (type.is_binary()) {
+    std::string hex;
+    for (const char byte : expr.value<std::string_view>()) {
+      hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+    }
+    return "x" + enclose(hex, '\'');
+  }
+  ByteBuffer text;
+  write_value(text, type, *expr.literal, 0);
+  if (type.is_text()) return enclose(text.view(), '\'');
+  if (type.id == TypeId::kBoolean || type.is_integer() || type.id == TypeId::kDecimal) {
+    return std::string(text.view());
+  }
+  return fmt::format("{} '{}'", type.to_string(), text.view());
+}
+
+bool is_infix(const Expr& expr) {
+  static constexpr auto kOperators = std::to_array<std::string_view>(
+      {"+", "-", "*", "/", "%", "||", "=", "<>", "<", "<=", ">", ">=", "AND", "OR", "LIKE"});
+  return std::ranges::contains(kOperators, expr.name) || expr.name.ends_with("DISTINCT FROM");
+}
+
+bool needs_parentheses(const Expr& expr) {
+  return !expr.args.empty() &&
+         (is_infix(expr) || expr.name == "IN" || expr.name == "NOT" || expr.name.starts_with("IS "));
+}
+
+class Printer {
+ public:
+  explicit Printer(std::size_t limit) : limit_(limit) {}
+
+  void print(const Expr& expr) {
+    if (text_.size() > limit_) return;
+    if (expr.kind == Kind::kColumn) {
+      text_ += to_sql_name(expr.name);
+    } else if (expr.kind == Kind::kLiteral) {
+      text_ += literal_text(expr);
+    } else if (expr.kind == Kind::kSymbol) {
+      text_ += expr.name;
+    } else if (expr.kind == Kind::kCase) {
+      print_case(expr.args);
+    } else {
+      print_call(expr);
+    }
+  }
+
+  std::string take() {
+    if (text_.size() > limit_) text_.replace(limit_, std::string::npos, "...");
+    return std::move(text_);
+  }
+
+ private:
+  void print_operand(const Expr& expr) {
+    const bool encloses = needs_parentheses(expr);
+    if (encloses) text_ += '(';
+    print(expr);
+    if (encloses) text_ += ')';
+  }
+
+  void print_list(std::span<const ExprPtr> args) {
+    text_ += '(';
+    for (const ExprPtr& arg : args) {
+      if (&arg != args.data()) text_ += ", ";
+      print(*arg);
+    }
+    text_ += ')';
+  }
+
+  void print_case(const Exprs& args) {
+    text_ += "CASE";
+    for (std::size_t i = 0; i < args.size(); ++i) {
+      const char* keyword = i % 2 == 0 ? " WHEN " : " THEN ";
+      text_ += i + 1 == args.size() ? " ELSE " : keyword;
+      print(*args[i]);
+    }
+    text_ += " END";
+  }
+
+  void print_call(const Expr& expr) {
+    const Exprs& args = expr.args;
+    if (expr.name.ends_with("CAST")) {
+      text_.append(expr.name).append("(");
+      print(*args[0]);
+      text_.append(" AS ").append(expr.type.to_string()).append(")");
+    } else if (args.size() > 1 && is_infix(expr)) {
+      for (std::size_t i = 0; i < args.size(); ++i) {
+        if (i > 0) text_.append(" ").append(expr.name == "LIKE" && i == 2 ? "ESCAPE" : expr.name);
+        if (i > 0) text_ += ' ';
+        print_operand(*args[i]);
+      }
+    } else if (expr.name == "IN" || expr.name.starts_with("IS ")) {
+      print_operand(*args[0]);
+      text_.append(" ").append(expr.name);
+      if (args.size() > 1) text_ += ' ';
+      if (args.size() > 1) print_list(std::span(args).subspan(1));
+    } else {
+      text_ += expr.name;
+      print_list(args);
+    }
+  }
+
+  std::size_t limit_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string to_sql(const Expr& expr, std::size_t limit) {
+  Printer printer(limit);
+  printer.print(expr);
+  return printer.take();
+}
+
+std::string to_sql_name(std::string_view name) {
+  return is_plain_name(name) ? std::string(name) : enclose(name, '`');
+}
+
+}  // namespace weir::sql

@@ -1,0 +1,99 @@
+#include "sql/expr/type_rules.h"
+
+#include <algorithm>
+
+namespace weir::sql {
+namespace {
+
+constexpr std::int32_t kMaxPrecision = DataType::kMaxDecimalPrecision;
+
+/// A result that is too wide gives up fraction digits, but keeps this many.
+constexpr std::int32_t kLeastReducedScale = 6;
+
+std::int32_t whole_digits(const DataType& decimal) { return decimal.precision - decimal.scale; }
+
+DataType fitted_decimal(std::int32_t whole, std::int32_t scale) {
+  if (whole + scale <= kMaxPrecision) return DataType::decimal(whole + scale, scale);
+  return DataType::decimal(kMaxPrecision,
+                           std::max(kMaxPrecision - whole, std::min(scale, kLeastReducedScale)));
+}
+
+DataType common_numeric_type(const DataType& left, const DataType& right) {
+  const bool has_decimal = left.id == TypeId::kDecimal || right.id == TypeId::kDecimal;
+  if (!has_decimal) return {.id = std::max(left.id, right.id)};
+  if (left.is_floating() || right.is_floating()) return kDoubleType;
+  const std::int32_t whole =
+      std::max(whole_digits(as_decimal(left)), whole_digits(as_decimal(right)));
+  const std::int32_t scale = std::min(std::max(left.scale, right.scale), kMaxPrecision - whole);
+  return DataType::decimal(whole + scale, scale);
+}
+
+}  // namespace
+
+IntegerWrap::IntegerWrap(TypeId id) {
+  if (id == TypeId::kTinyInt) unused_bits_ = 56;
+  if (id == TypeId::kSmallInt) unused_bits_ = 48;
+  if (id == TypeId::kInt) unused_bits_ = 32;
+}
+
+DataType as_decimal(const DataType& type) {
+  switch (type.id) {
+    case TypeId::kTinyInt:
+      return DataType::decimal(3, 0);
+    case TypeId::kSmallInt:
+      return DataType::decimal(5, 0);
+    case TypeId::kInt:
+      return DataType::decimal(10, 0);
+    case TypeId::kBigInt:
+      return DataType::decimal(19, 0);
+    default:
+      return type;
+  }
+}
+
+std::optional<DataType> common_type(const DataType& left, const DataType& right) {
+  if (left == right || right.id == TypeId::kNull) return left;
+  if (left.id == TypeId::kNull) return right;
+  if (left.is_numeric() && right.is_numeric()) return common_numeric_type(left, right);
+  const auto with_id = [&](TypeId id) {
+    return DataType{.id = id, .precision = std::max(left.precision, right.precision)};
+  };
+  if (left.is_text() && right.is_text()) return with_id(TypeId::kVarchar);
+  if (left.is_binary() && right.is_binary()) return with_id(TypeId::kVarbinary);
+  const auto has_date = [](const DataType& type) {
+    return type.id == TypeId::kDate || type.is_timestamp();
+  };
+  if (left.id == right.id || (has_date(left) && has_date(right))) {
+    return with_id(std::max(left.id, right.id));
+  }
+  return std::nullopt;
+}
+
+bool is_assignable(const DataType& from, const DataType& to) {
+  if (from.id == TypeId::kNull || from.id == to.id) return true;
+  if (to.is_integer()) return from.is_integer() && from.id <= to.id;
+  if (to.id == TypeId::kFloat) return is_exact(from);
+  if (to.is_numeric()) return from.is_numeric();
+  if (to.is_text()) return from.is_text();
+  if (to.is_binary()) return from.is_binary();
+  if (to.is_timestamp()) return from.is_timestamp();
+  return is_time_point(to) && from.id == TypeId::kTimestamp;
+}
+
+DataType decimal_result_type(char op, const DataType& left, const DataType& right) {
+  const std::int32_t wider_scale = std::max(left.scale, right.scale);
+  switch (op) {
+    case '*':
+      return fitted_decimal(whole_digits(left) + whole_digits(right) + 1, left.scale + right.scale);
+    case '/':
+      return fitted_decimal(whole_digits(left) + right.scale,
+                            std::max(kLeastReducedScale, left.scale + right.precision + 1));
+    case '%':
+      if (wider_scale == 0) return right;
+      return fitted_decimal(std::min(whole_digits(left), whole_digits(right)), wider_scale);
+    default:
+      return fitted_decimal(std::max(whole_digits(left), whole_digits(right)) + 1, wider_scale);
+  }
+}
+
+}  // namespace weir::sql

@@ -1,0 +1,5 @@
+weir_library(weir_sql_operators
+  SOURCES
+    calc_operator.cpp
+    watermark_generator.cpp
+  PUBLIC weir_graph weir_sql_expr)

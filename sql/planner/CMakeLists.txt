@@ -1,0 +1,8 @@
+weir_library(weir_sql_planner
+  SOURCES
+    column_pruning.cpp
+    option_errors.cpp
+    planner.cpp
+    settings.cpp
+  PUBLIC weir_sql_binder
+  PRIVATE weir_sql_operators)

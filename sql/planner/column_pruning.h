@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <set>
+#include <span>
+
+#include "sql/binder/logical_plan.h"
+
+namespace weir::sql {
+
+/// Positions in a schema.
+using ColumnSet = std::set<std::size_t>;
+
+/// The columns of its input that a Calc reads to give the `wanted` outputs.
+ColumnSet columns_read(const Relation& relation, const Calc& calc, const ColumnSet& wanted);
+
+ColumnSet all_columns(const Relation& relation);
+
+/// For each table that is read, the stored columns that any query or its watermark uses.
+std::map<TablePtr, ColumnSet> columns_to_scan(std::span<const Insertion> insertions);
+
+}  // namespace weir::sql

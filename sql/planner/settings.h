@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "base/options.h"
+#include "runtime/graph/job_config.h"
+#include "sql/expr/session.h"
+#include "sql/parser/ast.h"
+
+namespace weir::sql {
+
+/// The configuration of a SQL job.
+struct Settings {
+  JobConfig job;
+  Session session;
+  /// A NULL for a NOT NULL column of a sink drops the row, and does not fail the job.
+  bool drops_nulls = false;
+};
+
+/// Layers the script's SET statements between `defaults` and `overrides`. Throws SqlError for a
+/// fault in the script, and OptionError for one outside it.
+Settings read_settings(std::span<const ast::Statement> statements, const OptionMap& defaults,
+                       const OptionMap& overrides, const std::string& default_name, Notices& notices);
+
+}  // namespace weir::sql
