@@ -71,7 +71,8 @@ class ScriptBinder {
     const ast::Identifier& name = insert.table.back();
     const TablePtr sink = catalog_.find(insert.table).table;
     if (!sink) {
-      throw SqlError(name.offset, fmt::format("{} is a view; INSERT needs a table", quote(name.text)));
+      throw SqlError(name.offset,
+                     fmt::format("{} is a view; INSERT needs a table", quote(name.text)));
     }
     insertions_.push_back(
         {insert.offset, sink, fit_to_sink(queries_.bind(*insert.query), insert, *sink)});
@@ -97,7 +98,8 @@ class ScriptBinder {
     }
     Calc calc{.outputs = Exprs(written.size())};
     for (std::size_t i = 0; i < given.size(); ++i) {
-      calc.outputs[targets[i]] = assign(column_ref(i, given[i]), written[targets[i]], query.places[i]);
+      calc.outputs[targets[i]] =
+          assign(column_ref(i, given[i]), written[targets[i]], query.places[i]);
     }
     for (std::size_t i = 0; i < written.size(); ++i) {
       if (calc.outputs[i]) continue;
@@ -114,9 +116,9 @@ class ScriptBinder {
 
   ExprPtr assign(const ExprPtr& value, const Field& column, Offset place) const {
     if (!is_assignable(value->type, column.type)) {
-      throw SqlError(place, fmt::format("column {} is {}, but this is {}; use CAST",
-                                        quote(column.name), column.type.to_string(),
-                                        value->type.to_string()));
+      throw SqlError(place,
+                     fmt::format("column {} is {}, but this is {}; use CAST", quote(column.name),
+                                 column.type.to_string(), value->type.to_string()));
     }
     return coerce(value, column.type, session_);
   }

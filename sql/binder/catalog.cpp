@@ -31,7 +31,8 @@ void Catalog::check_database(const ast::Identifier& name) const {
   if (databases_.contains(name.text)) return;
   std::vector<std::string> known;
   add_keys(databases_, known);
-  throw SqlError(name.offset, "unknown database " + quote(name.text) + did_you_mean(name.text, known));
+  throw SqlError(name.offset,
+                 "unknown database " + quote(name.text) + did_you_mean(name.text, known));
 }
 
 std::string Catalog::database_of(const ast::Name& name) const {
@@ -53,8 +54,9 @@ void Catalog::add(const ast::Creation& creation, RelationPtr relation, TablePtr 
   const auto [found, is_new] =
       databases_[database].entries(creation.is_temporary).emplace(name.text, std::move(entry));
   if (!is_new && !creation.if_not_exists) {
-    throw SqlError(name.offset, fmt::format("a {} named {} already exists",
-                                            found->second.table ? "table" : "view", quote(name.text)));
+    throw SqlError(name.offset,
+                   fmt::format("a {} named {} already exists",
+                               found->second.table ? "table" : "view", quote(name.text)));
   }
 }
 
@@ -67,14 +69,16 @@ const Catalog::Entry& Catalog::find(const ast::Name& name) const {
   std::vector<std::string> known;
   add_keys(database.temporary, known);
   add_keys(database.permanent, known);
-  throw SqlError(name.back().offset, "unknown table " + quote(wanted) + did_you_mean(wanted, known));
+  throw SqlError(name.back().offset,
+                 "unknown table " + quote(wanted) + did_you_mean(wanted, known));
 }
 
 void Catalog::create_database(const ast::CreateDatabase& statement) {
   check_catalog(statement.name, 2);
   const ast::Identifier& name = statement.name.back();
   if (!databases_.try_emplace(name.text).second && !statement.if_not_exists) {
-    throw SqlError(name.offset, fmt::format("a database named {} already exists", quote(name.text)));
+    throw SqlError(name.offset,
+                   fmt::format("a database named {} already exists", quote(name.text)));
   }
 }
 
@@ -91,9 +95,10 @@ void Catalog::drop(const ast::Drop& statement) {
   if (found != entries.end() && (found->second.table == nullptr) == statement.is_view) {
     entries.erase(found);
   } else if (!statement.if_exists) {
-    throw SqlError(name.offset, fmt::format("there is no {}{} named {}",
-                                            statement.is_temporary ? "temporary " : "permanent ",
-                                            statement.is_view ? "view" : "table", quote(name.text)));
+    throw SqlError(name.offset,
+                   fmt::format("there is no {}{} named {}",
+                               statement.is_temporary ? "temporary " : "permanent ",
+                               statement.is_view ? "view" : "table", quote(name.text)));
   }
 }
 

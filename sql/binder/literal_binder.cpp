@@ -37,7 +37,8 @@ ExprPtr bind_number(const ast::Expr& expr) {
   const DataType type = DataType::decimal(std::min(precision, DataType::kMaxDecimalPrecision),
                                           static_cast<std::int32_t>(parts.fraction.size()));
   const Int128 value = *to_decimal(parts, type.precision, type.scale);
-  if (type.scale == 0 && fits_int64(value)) return integer_literal(static_cast<std::int64_t>(value));
+  if (type.scale == 0 && fits_int64(value))
+    return integer_literal(static_cast<std::int64_t>(value));
   return literal(type, value);
 }
 
@@ -87,7 +88,8 @@ string_view take_digits(string_view& text) {
   return digits;
 }
 
-std::optional<std::int64_t> parse_interval(string_view text, std::span<const IntervalField> fields) {
+std::optional<std::int64_t> parse_interval(string_view text,
+                                           std::span<const IntervalField> fields) {
   const bool is_negative = text.starts_with('-');
   if (is_negative || text.starts_with('+')) text.remove_prefix(1);
   Int128 total = 0;
@@ -121,7 +123,8 @@ ExprPtr bind_interval(const ast::Expr& expr) {
     return literal({.id = first->type}, *value, expr.is_secret);
   }
   std::string example = "1";
-  for (const IntervalField& field : fields.subspan(1)) example += field.separator + std::string("05");
+  for (const IntervalField& field : fields.subspan(1))
+    example += field.separator + std::string("05");
   throw SqlError(expr.offset,
                  fmt::format("this is not a valid INTERVAL such as '{}' {}", example, units));
 }

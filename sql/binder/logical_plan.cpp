@@ -38,8 +38,8 @@ RelationPtr read_table(const TablePtr& table) {
 RelationPtr make_calc(const RelationPtr& input, Calc calc, Schema schema) {
   // The casts for a sink are one level that nobody wrote.
   if (input->nesting > kMaxNesting) {
-    throw ExpressionError(
-        fmt::format("views and queries are nested deeper than the limit of {} levels", kMaxNesting));
+    throw ExpressionError(fmt::format(
+        "views and queries are nested deeper than the limit of {} levels", kMaxNesting));
   }
   Relation relation{.inputs = {input}, .schema = std::move(schema), .nesting = input->nesting + 1};
   const auto* lower = std::get_if<Calc>(&input->operation);

@@ -50,7 +50,8 @@ RelationPtr QueryBinder::renamed(const RelationPtr& relation,
   std::set<std::string_view> seen;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (!seen.insert(names[i].text).second) {
-      throw SqlError(names[i].offset, fmt::format("column {} is listed twice", quote(names[i].text)));
+      throw SqlError(names[i].offset,
+                     fmt::format("column {} is listed twice", quote(names[i].text)));
     }
     copy.schema[i].name = names[i].text;
   }
@@ -89,7 +90,8 @@ ExprPtr QueryBinder::bind_condition(const ast::Select& select, Scope& scope) con
   return cast(condition, kBooleanType, session_);
 }
 
-BoundQuery QueryBinder::bind_select(const ast::Select& select, const Source& source, Offset offset) {
+BoundQuery QueryBinder::bind_select(const ast::Select& select, const Source& source,
+                                    Offset offset) {
   Scope scope(source.relation->schema, source.name);
   Calc calc;
   Schema schema;

@@ -35,9 +35,9 @@ void Scope::check_qualifier(std::span<const ast::Identifier> qualifier) const {
   }
   const ast::Identifier& first = qualifier.front();
   if (const auto found = positions_.find(first.text); found != positions_.end()) {
-    throw SqlError(first.offset, fmt::format("column {} is of type {}, which has no fields",
-                                             quote(first.text),
-                                             (*schema_)[found->second].type.to_string()));
+    throw SqlError(first.offset,
+                   fmt::format("column {} is of type {}, which has no fields", quote(first.text),
+                               (*schema_)[found->second].type.to_string()));
   }
   throw SqlError(first.offset,
                  fmt::format("unknown table {}{}", quote(qualifier.back().text),
@@ -54,16 +54,15 @@ void Scope::fail_unknown(const ast::Identifier& name) const {
   }
   std::vector<std::string> known;
   for (const Field& field : *schema_) known.push_back(field.name);
-  throw SqlError(name.offset,
-                 fmt::format("unknown column {}{}{}", quote(name.text),
-                             table_.empty() ? "" : " in " + quote(table_.back()),
-                             did_you_mean(name.text, known)));
+  throw SqlError(name.offset, fmt::format("unknown column {}{}{}", quote(name.text),
+                                          table_.empty() ? "" : " in " + quote(table_.back()),
+                                          did_you_mean(name.text, known)));
 }
 
 void check_column_count(std::size_t count, Offset offset) {
   if (count <= kMaxColumns) return;
-  throw SqlError(offset, fmt::format("this has more than the limit of {} columns",
-                                     with_commas(kMaxColumns)));
+  throw SqlError(
+      offset, fmt::format("this has more than the limit of {} columns", with_commas(kMaxColumns)));
 }
 
 }  // namespace weir::sql

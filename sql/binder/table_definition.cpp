@@ -95,8 +95,9 @@ TablePtr bind_table(const ast::CreateTable& statement, std::string name, const S
     // Flink takes the last value in silence, but two are more likely a slip than a choice.
     const auto [entry, is_new] = table.stored.options.emplace(option.key.text, option.value);
     if (!is_new && entry->second != option.value) {
-      throw SqlError(option.key.offset, fmt::format("option {} is given twice, with different values",
-                                                    quote(option.key.text)));
+      throw SqlError(
+          option.key.offset,
+          fmt::format("option {} is given twice, with different values", quote(option.key.text)));
     }
   }
   bind_stored_columns(statement, table);

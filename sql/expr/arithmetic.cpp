@@ -68,9 +68,10 @@ Kernel decimal_kernel(char op, const DataType& left, const DataType& right, cons
     });
   }
   if (op == '/' || op == '%') {
-    return per_row([=, divide = op == '/' ? divide_decimals : decimal_remainder](Int128 a, Int128 b) {
-      return divide({a, left_scale}, {divisor(b), right_scale}, type);
-    });
+    return per_row(
+        [=, divide = op == '/' ? divide_decimals : decimal_remainder](Int128 a, Int128 b) {
+          return divide({a, left_scale}, {divisor(b), right_scale}, type);
+        });
   }
   const int sign = op == '-' ? -1 : 1;
   if (always_fits) {
@@ -160,7 +161,8 @@ ExprPtr bind_intervals(Call& call, char op) {
   return call.result(left, per_row([op](int64_t amount, double factor) {
                        const auto size = static_cast<double>(amount);
                        const double scaled = op == '*' ? size * factor : size / divisor(factor);
-                       if (!(std::abs(scaled) < 0x1p63)) throw ValueError("the interval is too long");
+                       if (!(std::abs(scaled) < 0x1p63))
+                         throw ValueError("the interval is too long");
                        return static_cast<int64_t>(scaled);
                      }));
 }

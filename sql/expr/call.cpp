@@ -25,9 +25,8 @@ struct Entry {
 const std::map<std::string_view, Entry>& library() {
   static const auto entries = [] {
     std::map<std::string_view, Entry> all;
-    for (const std::span<const Function> family :
-         {arithmetic_operators(), comparison_operators(), conditional_functions(),
-          like_operator()}) {
+    for (const std::span<const Function> family : {arithmetic_operators(), comparison_operators(),
+                                                   conditional_functions(), like_operator()}) {
       for (const Function& function : family) {
         all[function.name] = {function, split_list(function.parameters, ',')};
       }
@@ -64,7 +63,9 @@ std::optional<DataType> fit(std::string_view parameter, const Expr& arg) {
 
 void fit_arguments(const Entry& entry, Call& call) {
   const std::vector<std::string>& parameters = entry.parameters;
-  const auto fail = [&] { call.fail_types(fmt::format("it takes ({})", entry.function.parameters)); };
+  const auto fail = [&] {
+    call.fail_types(fmt::format("it takes ({})", entry.function.parameters));
+  };
   const bool repeats = !parameters.empty() && parameters.back().ends_with("...");
   if (call.size() > parameters.size() && !repeats) fail();
   if (call.size() < parameters.size() && !parameters[call.size()].contains('?')) fail();

@@ -65,8 +65,10 @@ class CastBuilder {
     if (from_.is_text()) return from_text();
     if (is_time_point(from_) && is_time_point(to_)) return between_time_points();
     if (from_.id == TypeId::kBoolean && to_.is_numeric()) {
-      const ExprPtr number = CastBuilder(value_, kIntType, session_, on_failure_)
-                                 .with(per_row([](bool truth) { return int64_t{truth ? 1 : 0}; }));
+      const ExprPtr number =
+          CastBuilder(value_, kIntType, session_, on_failure_).with(per_row([](bool truth) {
+            return int64_t{truth ? 1 : 0};
+          }));
       return cast(number, to_, session_, on_failure_);
     }
     if (from_.is_integer() && to_.id == TypeId::kBoolean) {
@@ -88,8 +90,8 @@ class CastBuilder {
                    .name = on_failure_ == OnFailure::kFail ? "CAST" : "TRY_CAST",
                    .args = {value_},
                    .kernel = std::move(kernel),
-                   .uses_time_zone = (from_.id == TypeId::kTimestampLtz) !=
-                                     (to_.id == TypeId::kTimestampLtz)});
+                   .uses_time_zone =
+                       (from_.id == TypeId::kTimestampLtz) != (to_.id == TypeId::kTimestampLtz)});
   }
 
   /// `read` gives nothing for text that is not a value of the type.
@@ -264,9 +266,8 @@ class CastBuilder {
     if (!from_.is_timestamp()) {
       const int64_t unit = from_.id == TypeId::kDate ? kNanosPerDay : 1;
       if (to_.id == TypeId::kTime) {
-        return with(per_row([step = convert](int64_t nanos) mutable {
-          return static_cast<int64_t>(step(nanos));
-        }));
+        return with(per_row(
+            [step = convert](int64_t nanos) mutable { return static_cast<int64_t>(step(nanos)); }));
       }
       return with(per_row(
           [step = convert, unit](int64_t value) mutable { return step(Int128{value} * unit); }));
@@ -307,7 +308,8 @@ ExprPtr coerce(const ExprPtr& value, DataType to, const Session& session) {
   ExprPtr result = cast(value, to, session);
   if (value->is_literal() && !result->is_literal()) {
     throw ExpressionError(fmt::format("the {} constant here is not a valid {}",
-                                      from.is_text() ? "string" : from.to_string(), to.to_string()));
+                                      from.is_text() ? "string" : from.to_string(),
+                                      to.to_string()));
   }
   return result;
 }

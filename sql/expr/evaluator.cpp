@@ -96,8 +96,8 @@ Operand evaluate(const Expr& expr, const Frame& frame);
 [[noreturn]] void fail_row(const Expr& expr, std::size_t row, const ValueError& error) {
   // The cause may quote the values.
   const char* cause = expr.is_secret ? "a value is not valid" : error.what();
-  throw RowError(row, fmt::format("{}, in {}", cause,
-                                  printable(to_sql(expr, kLongestShownExpression))));
+  throw RowError(row,
+                 fmt::format("{}, in {}", cause, printable(to_sql(expr, kLongestShownExpression))));
 }
 
 [[gnu::noinline]] Operand run_kernel(const Expr& expr, Operands operands, const Frame& frame) {

@@ -100,7 +100,8 @@ ExprPtr bind_like(Call& call) {
                      per_row([pattern](string_view text) { return pattern.matches(text); }));
 }
 
-constexpr auto kOperators = std::to_array<Function>({{"LIKE", "STRING, STRING, STRING?", bind_like}});
+constexpr auto kOperators =
+    std::to_array<Function>({{"LIKE", "STRING, STRING, STRING?", bind_like}});
 
 }  // namespace
 

@@ -49,8 +49,8 @@ bool is_infix(const Expr& expr) {
 }
 
 bool needs_parentheses(const Expr& expr) {
-  return !expr.args.empty() &&
-         (is_infix(expr) || expr.name == "IN" || expr.name == "NOT" || expr.name.starts_with("IS "));
+  return !expr.args.empty() && (is_infix(expr) || expr.name == "IN" || expr.name == "NOT" ||
+                                expr.name.starts_with("IS "));
 }
 
 class Printer {

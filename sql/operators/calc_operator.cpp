@@ -30,8 +30,10 @@ class CalcOperator final : public Operator {
     if (kept.size() == input.size()) return project(input);
     // Only kinds and origins are copied here; a column is copied when an output reads it.
     std::vector<ColumnPtr> columns;
-    for (const ExprPtr& output : program_->outputs) columns.push_back(evaluate(*output, input, kept));
-    return enforce_not_null(input.with_columns({}).take(kept).with_columns(std::move(columns)), kept);
+    for (const ExprPtr& output : program_->outputs)
+      columns.push_back(evaluate(*output, input, kept));
+    return enforce_not_null(input.with_columns({}).take(kept).with_columns(std::move(columns)),
+                            kept);
   }
 
   RowBatch project(const RowBatch& input) const {

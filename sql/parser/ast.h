@@ -170,6 +170,7 @@ struct Drop {
 };
 
 /// A statement set leaves only its INSERTs, as all those of a script form one job.
-using Statement = std::variant<Set, Reset, CreateTable, CreateView, CreateDatabase, Use, Drop, Insert>;
+using Statement =
+    std::variant<Set, Reset, CreateTable, CreateView, CreateDatabase, Use, Drop, Insert>;
 
 }  // namespace weir::sql::ast

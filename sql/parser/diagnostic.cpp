@@ -36,10 +36,18 @@ std::size_t width_of(char32_t code) {
   using Range = std::pair<char32_t, char32_t>;
   static constexpr auto kZero =
       std::to_array<Range>({{0x300, 0x36F}, {0x200B, 0x200F}, {0xFE00, 0xFE0F}, {0xFEFF, 0xFEFF}});
-  static constexpr auto kDouble = std::to_array<Range>(
-      {{0x1100, 0x115F}, {0x2E80, 0xA4CF}, {0xAC00, 0xD7A3}, {0xF900, 0xFAFF}, {0xFE30, 0xFE6F},
-       {0xFF00, 0xFF60}, {0xFFE0, 0xFFE6}, {0x1F300, 0x1FAFF}, {0x20000, 0x3FFFD}});
-  const auto holds = [&](const Range& range) { return code >= range.first && code <= range.second; };
+  static constexpr auto kDouble = std::to_array<Range>({{0x1100, 0x115F},
+                                                        {0x2E80, 0xA4CF},
+                                                        {0xAC00, 0xD7A3},
+                                                        {0xF900, 0xFAFF},
+                                                        {0xFE30, 0xFE6F},
+                                                        {0xFF00, 0xFF60},
+                                                        {0xFFE0, 0xFFE6},
+                                                        {0x1F300, 0x1FAFF},
+                                                        {0x20000, 0x3FFFD}});
+  const auto holds = [&](const Range& range) {
+    return code >= range.first && code <= range.second;
+  };
   if (std::ranges::any_of(kZero, holds)) return 0;
   return std::ranges::any_of(kDouble, holds) ? 2 : 1;
 }

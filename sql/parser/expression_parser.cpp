@@ -62,7 +62,8 @@ ast::Expr parse_primary(TokenStream& tokens) {
   if (tokens.at_any({"ROW (", "ARRAY [", "ARRAY (", "MAP [", "MULTISET ["})) {
     fail_unsupported(offset, "the type " + to_upper(tokens.peek().text));
   }
-  if (tokens.at_any({"ALL (", "ANY (", "SOME ("})) fail_unsupported(offset, "a quantified comparison");
+  if (tokens.at_any({"ALL (", "ANY (", "SOME ("}))
+    fail_unsupported(offset, "a quantified comparison");
   if (tokens.at("(", 1) && (tokens.at_identifier() || tokens.at_any({"LEFT", "RIGHT"}))) {
     return parse_function_call(tokens);
   }
@@ -83,8 +84,8 @@ ast::Expr parse_signed(TokenStream& tokens) {
   return value;
 }
 
-ast::Expr parse_left_to_right(TokenStream& tokens, std::initializer_list<std::string_view> operators,
-                              Rule operand) {
+ast::Expr parse_left_to_right(TokenStream& tokens,
+                              std::initializer_list<std::string_view> operators, Rule operand) {
   ast::Expr left = operand(tokens);
   while (tokens.at_any(operators)) {
     const Token& symbol = tokens.next();
@@ -140,7 +141,8 @@ ast::Expr parse_is(TokenStream& tokens, ast::Expr subject) {
   std::string name = tokens.accept("NOT") ? "IS NOT " : "IS ";
   if (tokens.accept("DISTINCT")) {
     tokens.expect("FROM");
-    return call_node(name + "DISTINCT FROM", offset, list_of(std::move(subject), parse_tested(tokens)));
+    return call_node(name + "DISTINCT FROM", offset,
+                     list_of(std::move(subject), parse_tested(tokens)));
   }
   if (tokens.at("JSON")) fail_unsupported(offset, "IS JSON");
   if (!tokens.at_any({"NULL", "TRUE", "FALSE", "UNKNOWN"})) {
@@ -181,7 +183,9 @@ ast::Expr parse_run(TokenStream& tokens, std::string_view keyword, Rule operand)
   return call_node(std::string(keyword), offset, std::move(args));
 }
 
-ast::Expr parse_conjunction(TokenStream& tokens) { return parse_run(tokens, "AND", parse_negation); }
+ast::Expr parse_conjunction(TokenStream& tokens) {
+  return parse_run(tokens, "AND", parse_negation);
+}
 
 }  // namespace
 
@@ -204,6 +208,8 @@ ast::Expr parse_operand(TokenStream& tokens) {
   return parse_left_to_right(tokens, {"+", "-"}, parse_product);
 }
 
-ast::Expr parse_expression(TokenStream& tokens) { return parse_run(tokens, "OR", parse_conjunction); }
+ast::Expr parse_expression(TokenStream& tokens) {
+  return parse_run(tokens, "OR", parse_conjunction);
+}
 
 }  // namespace weir::sql

@@ -18,7 +18,9 @@ using Kind = Token::Kind;
 constexpr auto kNotFound = std::string_view::npos;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_ascii_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
+bool is_ascii_letter(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
+}
 bool is_word_start(char c) {
   return is_ascii_letter(c) || c == '$' || static_cast<unsigned char>(c) >= 0x80;
 }
@@ -28,8 +30,8 @@ bool is_word_start(char c) {
 std::size_t space_length(std::string_view text) {
   static constexpr auto kSpaces = std::to_array<std::string_view>(
       {" ", "\n", "\r", "\t", "\f", "\u00A0", "\u200B", "\u3000", "\uFEFF"});
-  const auto* found =
-      std::ranges::find_if(kSpaces, [&](std::string_view space) { return text.starts_with(space); });
+  const auto* found = std::ranges::find_if(
+      kSpaces, [&](std::string_view space) { return text.starts_with(space); });
   return found == kSpaces.end() ? 0 : found->size();
 }
 
@@ -83,7 +85,8 @@ class Lexer {
     } else if (first == '`') {
       read_quoted(token, Kind::kQuotedName);
     } else if (first == '"' || starts_with_curly_quote(rest())) {
-      throw SqlError(at_, "syntax error: write a string in 'single quotes' and a name in `backquotes`");
+      throw SqlError(at_,
+                     "syntax error: write a string in 'single quotes' and a name in `backquotes`");
     } else if (rest().starts_with("${")) {
       throw SqlError(at_, "syntax error: a variable is replaced only inside a 'string'");
     } else if ((first == 'x' || first == 'X') && peek(1) == '\'') {
@@ -216,7 +219,8 @@ class Lexer {
 
 std::vector<Token> tokenize(std::string_view text, const VariableLookup& variable) {
   if (text.size() > kMaxScriptBytes) {
-    throw SqlError(0, fmt::format("the file is larger than the limit of {} MiB", kMaxScriptBytes >> 20U));
+    throw SqlError(
+        0, fmt::format("the file is larger than the limit of {} MiB", kMaxScriptBytes >> 20U));
   }
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     throw SqlError(0, "this is UTF-16 text; save the file as UTF-8");

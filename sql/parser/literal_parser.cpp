@@ -13,7 +13,8 @@ using Kind = ast::Expr::Kind;
 
 constexpr auto kTimeUnits = std::to_array<std::string_view>(
     {"MILLENNIUM", "CENTURY", "DECADE", "YEAR", "ISOYEAR", "QUARTER", "MONTH", "WEEK", "DAY", "DOW",
-     "ISODOW", "DOY", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND", "NANOSECOND", "EPOCH"});
+     "ISODOW", "DOY", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND", "NANOSECOND",
+     "EPOCH"});
 
 ast::Expr literal_of(Kind kind, Offset offset, const Token& token) {
   return {.kind = kind, .is_secret = token.is_secret, .offset = offset, .text = token.text};
@@ -49,9 +50,9 @@ ast::Expr parse_interval(TokenStream& tokens) {
   const Offset offset = tokens.next().offset;
   const bool is_negated = tokens.accept("-");
   if (!is_negated) tokens.accept("+");
-  ast::Expr literal = literal_of(Kind::kInterval, offset,
-                                 tokens.at(Token::Kind::kNumber) ? tokens.next()
-                                                                 : tokens.string("an amount"));
+  ast::Expr literal =
+      literal_of(Kind::kInterval, offset,
+                 tokens.at(Token::Kind::kNumber) ? tokens.next() : tokens.string("an amount"));
   literal.args.push_back(parse_interval_unit(tokens));
   literal.args.push_back(tokens.accept("TO") ? parse_interval_unit(tokens) : literal.args[0]);
   if (is_negated) return call_node("-", offset, list_of(std::move(literal)));
@@ -97,7 +98,8 @@ std::optional<ast::Expr> parse_literal(TokenStream& tokens) {
   }
   if (tokens.accept("NULL")) return ast::Expr{.kind = Kind::kNull, .offset = offset};
   if (tokens.at_any({"TRUE", "FALSE"})) {
-    return ast::Expr{.kind = Kind::kBoolean, .offset = offset, .text = to_upper(tokens.next().text)};
+    return ast::Expr{
+        .kind = Kind::kBoolean, .offset = offset, .text = to_upper(tokens.next().text)};
   }
   if (tokens.at("INTERVAL")) return parse_interval(tokens);
   return parse_temporal(tokens);

@@ -45,7 +45,8 @@ ast::QueryPtr parse_query_in_parentheses(TokenStream& tokens) {
 }
 
 void refuse_join(const TokenStream& tokens) {
-  if (tokens.at_any({",", "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "OUTER APPLY"})) {
+  if (tokens.at_any(
+          {",", "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "OUTER APPLY"})) {
     fail_unsupported(tokens.offset(), "a join");
   }
 }
@@ -54,9 +55,10 @@ ast::TableRef parse_table_ref(TokenStream& tokens) {
   ast::TableRef table{.offset = tokens.offset()};
   if (tokens.at_any({"TABLE (", "LATERAL"}) || (tokens.at_identifier() && tokens.at("(", 1))) {
     const std::size_t ahead = tokens.at("TABLE (") ? 2 : 0;
-    fail_unsupported(table.offset, tokens.at_identifier(ahead)
-                                       ? "the table function " + printable(to_upper(tokens.peek(ahead).text))
-                                       : "a table function");
+    fail_unsupported(table.offset,
+                     tokens.at_identifier(ahead)
+                         ? "the table function " + printable(to_upper(tokens.peek(ahead).text))
+                         : "a table function");
   }
   if (tokens.at("(") && tokens.at_identifier(1)) fail_unsupported(table.offset, "a join");
   if (tokens.at("(")) {
@@ -106,7 +108,9 @@ ast::CommonTable parse_common_table(TokenStream& tokens) {
 
 }  // namespace
 
-bool at_query(const TokenStream& tokens) { return tokens.at_any({"SELECT", "WITH", "VALUES", "("}); }
+bool at_query(const TokenStream& tokens) {
+  return tokens.at_any({"SELECT", "WITH", "VALUES", "("});
+}
 
 ast::QueryPtr parse_query(TokenStream& tokens) {
   const TokenStream::Nesting nesting(tokens);
@@ -123,7 +127,8 @@ ast::QueryPtr parse_query(TokenStream& tokens) {
   } else {
     query->body = parse_select(tokens);
   }
-  tokens.refuse({"UNION ALL", "UNION", "INTERSECT", "EXCEPT", "ORDER BY", "LIMIT", "OFFSET", "FETCH"});
+  tokens.refuse(
+      {"UNION ALL", "UNION", "INTERSECT", "EXCEPT", "ORDER BY", "LIMIT", "OFFSET", "FETCH"});
   return query;
 }
 

@@ -53,8 +53,8 @@ Offset end_of_value(std::string_view text, Offset begin) {
       at = std::min(text.find('\'', at + 1), text.size() - 1) + 1;
     } while (text.substr(at).starts_with('\''));
     const Offset next = skip_blanks(text, at);
-    const bool is_end_of_set = next < text.size() && text[next] == ';' &&
-                               !text.substr(next + 1).starts_with('\'');
+    const bool is_end_of_set =
+        next < text.size() && text[next] == ';' && !text.substr(next + 1).starts_with('\'');
     if (next == text.size() || text[next] == ',' || text[next] == ')' || is_end_of_set) return at;
   }
   return std::min(text.find_first_of("\r\n", at), text.size());
@@ -92,7 +92,8 @@ SecretSpans::SecretSpans(std::string_view text) {
 }
 
 Offset SecretSpans::end_of_span(Offset offset) const {
-  const auto span = std::ranges::upper_bound(spans_, offset, {}, &std::pair<Offset, Offset>::second);
+  const auto span =
+      std::ranges::upper_bound(spans_, offset, {}, &std::pair<Offset, Offset>::second);
   return span != spans_.end() && span->first <= offset ? span->second : offset;
 }
 

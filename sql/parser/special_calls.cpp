@@ -41,7 +41,8 @@ ast::Expr parse_case(TokenStream& tokens) {
 ast::Expr parse_cast(TokenStream& tokens) {
   const Token& keyword = tokens.next();
   tokens.expect("(");
-  ast::Expr cast = call_node(to_upper(keyword.text), keyword.offset, list_of(parse_expression(tokens)));
+  ast::Expr cast =
+      call_node(to_upper(keyword.text), keyword.offset, list_of(parse_expression(tokens)));
   tokens.expect("AS");
   cast.kind = Kind::kCast;
   cast.type = parse_type(tokens);
@@ -98,7 +99,8 @@ Args parse_trim(TokenStream& tokens) {
   ast::Expr characters{.kind = Kind::kString, .offset = offset, .text = " "};
   if (!tokens.accept("FROM")) {
     ast::Expr first = parse_expression(tokens);
-    if (!tokens.accept("FROM")) return list_of(std::move(side), std::move(characters), std::move(first));
+    if (!tokens.accept("FROM"))
+      return list_of(std::move(side), std::move(characters), std::move(first));
     characters = std::move(first);
   }
   return list_of(std::move(side), std::move(characters), parse_expression(tokens));
@@ -128,8 +130,8 @@ std::optional<ast::Expr> parse_special_call(TokenStream& tokens) {
   const Offset offset = tokens.offset();
   if (!tokens.at("(", 1)) {
     // These are called without parentheses.
-    if (!tokens.at_any({"CURRENT_TIMESTAMP", "CURRENT_DATE", "CURRENT_TIME", "LOCALTIMESTAMP",
-                        "LOCALTIME"})) {
+    if (!tokens.at_any(
+            {"CURRENT_TIMESTAMP", "CURRENT_DATE", "CURRENT_TIME", "LOCALTIMESTAMP", "LOCALTIME"})) {
       return std::nullopt;
     }
     return call_node(to_upper(tokens.next().text), offset, {});

@@ -133,9 +133,9 @@ void parse_statement_set(TokenStream& tokens, Statements& statements) {
 
 [[noreturn]] void refuse_statement(const TokenStream& tokens) {
   if (at_query(tokens)) fail_unsupported(tokens.offset(), "a query without INSERT INTO");
-  if (tokens.at_any({"ALTER", "SHOW", "DESCRIBE", "DESC", "EXPLAIN", "LOAD", "UNLOAD",
-                     "ADD", "REMOVE", "ANALYZE", "UPDATE", "DELETE", "TRUNCATE", "CALL", "COMPILE",
-                     "STOP", "REPLACE", "UPSERT", "MERGE", "EXECUTE PLAN"})) {
+  if (tokens.at_any({"ALTER",   "SHOW",   "DESCRIBE", "DESC",   "EXPLAIN", "LOAD",        "UNLOAD",
+                     "ADD",     "REMOVE", "ANALYZE",  "UPDATE", "DELETE",  "TRUNCATE",    "CALL",
+                     "COMPILE", "STOP",   "REPLACE",  "UPSERT", "MERGE",   "EXECUTE PLAN"})) {
     fail_unsupported(tokens.offset(), "the statement " + to_upper(tokens.peek().text));
   }
   tokens.fail_expecting("a statement", {"SET", "RESET", "CREATE", "INSERT", "EXECUTE", "BEGIN"});

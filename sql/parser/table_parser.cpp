@@ -86,7 +86,8 @@ ast::CreateTable parse_table_definition(TokenStream& tokens, ast::Creation creat
     do {
       parse_element(tokens, table);
     } while (tokens.accept(","));
-    if (!tokens.accept(")")) tokens.fail_expecting("',' or ')'", {"METADATA", "VIRTUAL", "COMMENT"});
+    if (!tokens.accept(")"))
+      tokens.fail_expecting("',' or ')'", {"METADATA", "VIRTUAL", "COMMENT"});
   }
   skip_comment(tokens);
   tokens.refuse({"PARTITIONED BY", "DISTRIBUTED BY", "DISTRIBUTED INTO"});

@@ -16,12 +16,15 @@ using Kind = Token::Kind;
 
 /// Only the words that would make a statement ambiguous. Flink reserves these and many more.
 constexpr auto kReserved = std::to_array<std::string_view>({
-    "ALL", "AND", "AS", "BETWEEN", "BY", "CASE", "CAST", "CREATE", "CROSS", "DISTINCT", "ELSE", "END",
-    "ESCAPE", "EXCEPT", "EXISTS", "FALSE", "FETCH", "FOR", "FROM", "FULL", "GROUP", "HAVING", "IN",
-    "INNER", "INSERT", "INTERSECT", "INTERVAL", "INTO", "IS", "JOIN", "LATERAL", "LEFT", "LIKE",
-    "LIMIT", "MATCH_RECOGNIZE", "NATURAL", "NOT", "NULL", "ON", "OR", "ORDER", "OUTER", "OVER",
-    "QUALIFY", "RIGHT", "SELECT", "SET", "SIMILAR", "TABLE", "TABLESAMPLE", "THEN", "TRUE", "UNION",
-    "USING", "VALUES", "WHEN", "WHERE", "WINDOW", "WITH",
+    "ALL",         "AND",     "AS",       "BETWEEN", "BY",        "CASE",     "CAST",
+    "CREATE",      "CROSS",   "DISTINCT", "ELSE",    "END",       "ESCAPE",   "EXCEPT",
+    "EXISTS",      "FALSE",   "FETCH",    "FOR",     "FROM",      "FULL",     "GROUP",
+    "HAVING",      "IN",      "INNER",    "INSERT",  "INTERSECT", "INTERVAL", "INTO",
+    "IS",          "JOIN",    "LATERAL",  "LEFT",    "LIKE",      "LIMIT",    "MATCH_RECOGNIZE",
+    "NATURAL",     "NOT",     "NULL",     "ON",      "OR",        "ORDER",    "OUTER",
+    "OVER",        "QUALIFY", "RIGHT",    "SELECT",  "SET",       "SIMILAR",  "TABLE",
+    "TABLESAMPLE", "THEN",    "TRUE",     "UNION",   "USING",     "VALUES",   "WHEN",
+    "WHERE",       "WINDOW",  "WITH",
 });
 static_assert(std::ranges::is_sorted(kReserved));
 
@@ -143,8 +146,9 @@ std::string TokenStream::describe_next() const {
 void TokenStream::fail_expecting(std::string_view what,
                                  std::initializer_list<std::string_view> keywords) const {
   const std::vector<std::string> candidates(keywords.begin(), keywords.end());
-  throw SqlError(offset(), fmt::format("syntax error: expected {}, found {}{}", what, describe_next(),
-                                       at(Kind::kWord) ? did_you_mean(peek().text, candidates) : ""));
+  throw SqlError(offset(),
+                 fmt::format("syntax error: expected {}, found {}{}", what, describe_next(),
+                             at(Kind::kWord) ? did_you_mean(peek().text, candidates) : ""));
 }
 
 }  // namespace weir::sql

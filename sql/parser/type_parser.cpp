@@ -71,7 +71,8 @@ const TypeName& parse_type_name(TokenStream& tokens) {
   for (const TypeName& name : kTypeNames) {
     if (tokens.accept(name.phrase)) return name;
   }
-  if (tokens.at_any({"ROW", "ARRAY", "MAP", "MULTISET", "RAW", "INTERVAL", "VARIANT", "STRUCTURED"})) {
+  if (tokens.at_any(
+          {"ROW", "ARRAY", "MAP", "MULTISET", "RAW", "INTERVAL", "VARIANT", "STRUCTURED"})) {
     fail_unsupported(tokens.offset(), "the type " + to_upper(tokens.peek().text));
   }
   if (!tokens.at_identifier()) tokens.fail_expecting("a type");

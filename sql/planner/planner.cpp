@@ -41,7 +41,8 @@ std::string describe_column(const TableColumn& column) {
 
 /// Runs a connector's planning, and points its errors into the CREATE TABLE.
 template <typename Step>
-ConnectorPlan plan_connector(const TableDefinition& table, const Plugins& plugins, const Step& step) {
+ConnectorPlan plan_connector(const TableDefinition& table, const Plugins& plugins,
+                             const Step& step) {
   const auto fail_at_table = [&](const UsageError& error) {
     return SqlError(table.offset, fmt::format("table {}: {}", quote(table.stored.name),
                                               without_variables(error.what(), table.options)));
@@ -95,8 +96,10 @@ class Planner {
     });
 
     std::vector<std::string> read;
-    for (const std::size_t column : columns) read.push_back(describe_column(table.stored.columns[column]));
-    plan.details.push_back(read.empty() ? "columns: none" : fmt::format("columns: {}", fmt::join(read, ", ")));
+    for (const std::size_t column : columns)
+      read.push_back(describe_column(table.stored.columns[column]));
+    plan.details.push_back(read.empty() ? "columns: none"
+                                        : fmt::format("columns: {}", fmt::join(read, ", ")));
     if (table.watermark) {
       plan.details.push_back("watermark: " + to_sql(*table.watermark));
       describe_time_zone({table.watermark}, plan.details);
@@ -112,7 +115,8 @@ class Planner {
 
   Stream place(const Relation& relation, const Calc& calc, const ColumnSet& wanted,
                const Insertion& insertion) {
-    const Stream input = place(*relation.inputs[0], columns_read(relation, calc, wanted), insertion);
+    const Stream input =
+        place(*relation.inputs[0], columns_read(relation, calc, wanted), insertion);
     Exprs outputs;
     for (const std::size_t column : wanted) outputs.push_back(calc.outputs[column]);
     CalcProgram program{.conditions = substitute(calc.conditions, input.columns),
@@ -138,12 +142,14 @@ class Planner {
   std::vector<std::string> describe_calc(const CalcProgram& program, const Schema& schema,
                                          const ColumnSet& outputs) const {
     std::vector<std::string> details;
-    for (const ExprPtr& condition : program.conditions) details.push_back("where: " + to_sql(*condition));
+    for (const ExprPtr& condition : program.conditions)
+      details.push_back("where: " + to_sql(*condition));
     std::size_t position = 0;
     for (const std::size_t column : outputs) {
       const std::string value = to_sql(*program.outputs[position++]);
       const std::string name = to_sql_name(schema[column].name);
-      details.push_back(value == name ? "select: " + name : fmt::format("select: {} AS {}", value, name));
+      details.push_back(value == name ? "select: " + name
+                                      : fmt::format("select: {} AS {}", value, name));
     }
     Exprs all = program.conditions;
     all.insert(all.end(), program.outputs.begin(), program.outputs.end());
@@ -205,9 +211,10 @@ class Planner {
   [[noreturn]] void refuse_shared_uid(const Insertion& insertion, const ConnectorPlan& plan) const {
     const std::string cause =
         std::ranges::contains(sinks_, insertion.sink)
-            ? fmt::format("two INSERTs write to table {}, but each needs its own {}; declare a "
-                          "second table with another value",
-                          quote(insertion.sink->stored.name), quote(plan.uid_option))
+            ? fmt::format(
+                  "two INSERTs write to table {}, but each needs its own {}; declare a "
+                  "second table with another value",
+                  quote(insertion.sink->stored.name), quote(plan.uid_option))
             : fmt::format("option {} has the same value for another sink; each needs its own",
                           quote(plan.uid_option));
     rethrow_at_key(OptionError(plan.uid_option, cause), insertion.sink->options);
@@ -251,9 +258,10 @@ void check_size(std::span<const Insertion> insertions) {
   for (const Insertion& insertion : insertions) {
     terms += count_terms(*insertion.query);
     if (terms <= kMaxExpressionTerms) continue;
-    throw SqlError(insertion.offset,
-                   fmt::format("with its views written out, the job is larger than the limit of {} terms",
-                               with_commas(kMaxExpressionTerms)));
+    throw SqlError(
+        insertion.offset,
+        fmt::format("with its views written out, the job is larger than the limit of {} terms",
+                    with_commas(kMaxExpressionTerms)));
   }
 }
 

@@ -66,7 +66,8 @@ void check_table_key(const std::string& key, const OptionReader& options, Notice
   if (const auto* fixed = std::ranges::find(kFixedKeys, key, &FixedKey::name);
       fixed != kFixedKeys.end()) {
     if (equals_ignore_case(*options.text(key), fixed->value)) return;
-    options.fail(key, fmt::format("with a value other than '{}' is not supported yet", fixed->value));
+    options.fail(key,
+                 fmt::format("with a value other than '{}' is not supported yet", fixed->value));
   }
   std::vector<std::string> known = {std::string(kTimeZone), std::string(kNotNullEnforcer),
                                     kTableParallelism};
@@ -137,9 +138,10 @@ class ScriptLayer {
     if (key == kTimeZone || key == kNotNullEnforcer) {
       fail_unsupported(written.offset, fmt::format("changing {} after an INSERT", quote(key)));
     }
-    notices_.push_back(fmt::format("{} is changed after an INSERT, but holds for the whole job: all "
-                                   "the INSERTs of a script run together",
-                                   quote(written.text)));
+    notices_.push_back(
+        fmt::format("{} is changed after an INSERT, but holds for the whole job: all "
+                    "the INSERTs of a script run together",
+                    quote(written.text)));
   }
 
   Notices& notices_;
@@ -173,10 +175,11 @@ Settings read_settings(std::span<const ast::Statement> statements, const OptionM
     for (const auto& entry : merged) {
       if (entry.first.starts_with("table.")) check_table_key(entry.first, options, notices);
     }
-    return {.job = parse_job_config(merged, default_name, notices),
-            .session = {.zone = read_time_zone(options)},
-            .drops_nulls = options.choice<bool>(kNotNullEnforcer, {{"ERROR", false}, {"DROP", true}})
-                               .value_or(false)};
+    return {
+        .job = parse_job_config(merged, default_name, notices),
+        .session = {.zone = read_time_zone(options)},
+        .drops_nulls = options.choice<bool>(kNotNullEnforcer, {{"ERROR", false}, {"DROP", true}})
+                           .value_or(false)};
   } catch (const OptionError& error) {
     rethrow_at_key(error, script.in_force(top));
     throw;

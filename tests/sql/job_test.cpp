@@ -1,0 +1,265 @@
+// Whole scripts: what they plan, and what their jobs write.
+
+#include <string>
+#include <vector>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "tests/sql/harness.h"
+
+namespace weir::sql {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+const std::string kTables = R"(
+CREATE TABLE t (id INT, kind STRING, v STRING, unused DOUBLE) WITH ('connector' = 'memory');
+CREATE TABLE o (n BIGINT) WITH ('connector' = 'memory');
+)";
+
+class SqlJob : public testing::Test, public Harness {
+ protected:
+  SqlJob() {
+    topics["t"] = {R"({"id":1,"kind":"number","v":"10"})", R"({"id":2,"kind":"word","v":"ten"})",
+                   R"({"id":3,"kind":"number","v":"30"})", R"({"id":4})"};
+  }
+
+  /// The numbers that the statements write to table o, separated by spaces.
+  std::string numbers(const std::string& statements) {
+    topics["o"].clear();
+    std::string result = run(kTables + statements);
+    for (const std::string& row : topics["o"]) {
+      result += (result.empty() ? "" : " ") + row.substr(5, row.size() - 6);
+    }
+    return result;
+  }
+
+  std::vector<std::string> node_names(const std::string& script) {
+    std::vector<std::string> names;
+    for (const Job job = compile(script); const Node& node : job.graph.nodes()) {
+      names.push_back(node.name + (node.uid.empty() ? "" : " as " + node.uid));
+    }
+    return names;
+  }
+};
+
+const std::string kBids = R"(
+SET 'pipeline.name' = 'convert';
+CREATE TABLE bid (
+  auction BIGINT, bidder BIGINT, price BIGINT, url STRING, `dateTime` TIMESTAMP(3),
+  WATERMARK FOR `dateTime` AS `dateTime` - INTERVAL '4' SECOND
+) WITH ('connector' = 'kafka', 'topic' = '${IN}', 'format' = 'json');
+CREATE TABLE o (auction BIGINT, price DECIMAL(23, 3)) WITH ('connector' = 'kafka');
+INSERT INTO o SELECT auction, 0.908 * price FROM bid WHERE MOD(auction, 123) = 0;
+)";
+
+TEST_F(SqlJob, FiltersConvertsAndProposesWatermarks) {
+  variables["IN"] = "bids";
+  topics["bids"] = {R"({"auction":246,"price":1001,"dateTime":"1970-01-01 00:00:10.5"})",
+                    R"({"auction":247,"price":5,"dateTime":"1970-01-01 00:00:03.999"})",
+                    R"({"auction":0})"};
+  ASSERT_EQ(run(kBids), "");
+  EXPECT_THAT(topics["o"],
+              ElementsAre(R"({"auction":246,"price":908.908})", R"({"auction":0,"price":null})"));
+  EXPECT_THAT(watermarks, ElementsAre(6500, -1));
+  EXPECT_EQ(filtered("calc:o"), 1);
+}
+
+TEST_F(SqlJob, ExplainsThePlanWithPrunedColumns) {
+  variables["IN"] = "bids";
+  EXPECT_EQ(compile(kBids).graph.explain(), R"(source:bid  (parallelism 1)
+|   topic: bids
+|   columns: auction BIGINT, price BIGINT, dateTime TIMESTAMP(3)
+|   watermark: dateTime - INTERVAL DAY TO SECOND '+0 00:00:04.000'
++- calc:o
+   |   where: MOD(auction, 123) = 0
+   |   select: auction
+   |   select: CAST(0.908 * CAST(price AS DECIMAL(19, 0)) AS DECIMAL(23, 3)) AS price
+   +- sink:o
+          topic: o
+          columns: auction BIGINT, price DECIMAL(23, 3)
+)");
+}
+
+TEST_F(SqlJob, ReadsThroughViewsSubqueriesAndAliases) {
+  EXPECT_EQ(numbers("INSERT INTO o SELECT x.id FROM t AS x WHERE x.id > 2"), "3 4");
+  EXPECT_EQ(numbers("INSERT INTO o SELECT default_database.t.id FROM t WHERE id = 1"), "1");
+  EXPECT_EQ(numbers("INSERT INTO o SELECT q.* FROM (SELECT id * 2 FROM t) q (b) WHERE b < 5"),
+            "2 4");
+  EXPECT_EQ(numbers("INSERT INTO o (SELECT EXPR$0 FROM (SELECT -id FROM t) WHERE EXPR$0 > -2)"),
+            "-1");
+  EXPECT_EQ(numbers("CREATE TEMPORARY VIEW a (x) COMMENT 'c' AS SELECT id + 1 FROM t WHERE id < 4;"
+                    "CREATE VIEW b AS SELECT x * x AS y FROM a WHERE x > 2;"
+                    "INSERT INTO o SELECT * FROM b"),
+            "9 16");
+  EXPECT_EQ(
+      numbers("INSERT INTO o WITH t AS (SELECT id + 10 AS id FROM t), u (z) AS (SELECT id FROM t)"
+              " SELECT z FROM u WHERE z = 12"),
+      "12");
+  EXPECT_EQ(numbers("INSERT INTO o SELECT 7 FROM t"), "7 7 7 7");
+  EXPECT_EQ(numbers("INSERT INTO o SELECT id FROM t WHERE NULL"), "");
+}
+
+TEST_F(SqlJob, DoesNotEvaluateWhatARowNeverReaches) {
+  EXPECT_EQ(numbers("INSERT INTO o SELECT CAST(v AS INT) FROM t WHERE kind = 'number'"), "10 30");
+  EXPECT_EQ(numbers("INSERT INTO o SELECT n FROM (SELECT kind, CAST(v AS INT) n FROM t) "
+                    "WHERE kind = 'number'"),
+            "10 30");
+  EXPECT_EQ(numbers("INSERT INTO o SELECT id FROM t WHERE id <> 2 AND CAST(v AS INT) > 10"), "3");
+  EXPECT_EQ(numbers("INSERT INTO o SELECT id FROM t WHERE id = 2 OR CAST(v AS INT) > 10"), "2 3");
+  EXPECT_EQ(numbers("INSERT INTO o SELECT CASE id WHEN 2 THEN 0 ELSE 6 / (id - 2) END FROM t"),
+            "-6 0 6 3");
+  EXPECT_EQ(numbers("INSERT INTO o SELECT COALESCE(NULLIF(id, 3), CAST(v AS INT)) FROM t"),
+            "1 2 30 4");
+  EXPECT_EQ(numbers("INSERT INTO o SELECT IF(id > 9, 1 / 0, id) FROM t"), "1 2 3 4");
+}
+
+TEST_F(SqlJob, NamesTheRowAndTheExpressionThatFail) {
+  EXPECT_EQ(numbers("INSERT INTO o SELECT CAST(v AS INT) FROM t"),
+            "memory, offset 1: 'ten' is not a valid INT, in CAST(v AS INT)");
+  EXPECT_EQ(numbers("INSERT INTO o SELECT IF(id > 2, 1 / (id - 4), 0) FROM t WHERE id > 1"),
+            "memory, offset 3: division by zero, in 1 / (id - 4)");
+}
+
+TEST_F(SqlJob, ComputesColumnsAndPassesMetadata) {
+  EXPECT_EQ(numbers("CREATE TABLE c (twice AS id * 2 + place COMMENT 'c', id INT NOT NULL,"
+                    "  place BIGINT METADATA FROM 'offset' VIRTUAL, bad AS 1 / (id - 1),"
+                    "  PRIMARY KEY (id) NOT ENFORCED"
+                    ") COMMENT 'c' WITH ('connector' = 'memory', 'topic' = 't');"
+                    "INSERT INTO o SELECT twice FROM c"),
+            "2 5 8 11");
+}
+
+TEST_F(SqlJob, WritesListedColumnsAndSkipsVirtualOnes) {
+  ASSERT_EQ(
+      run(kTables + "CREATE TABLE w (a STRING, x AS 1, m BIGINT METADATA VIRTUAL, b DOUBLE, c DATE)"
+                    " WITH ('connector' = 'memory');"
+                    "INSERT INTO w (b, a) SELECT id, v FROM t WHERE id = 1"),
+      "");
+  EXPECT_THAT(topics["w"], ElementsAre(R"({"a":"10","b":1.0,"c":null})"));
+}
+
+TEST_F(SqlJob, EnforcesNotNullAtTheSink) {
+  const std::string script = kTables +
+                             "CREATE TABLE w (v STRING NOT NULL) WITH ('connector' = 'memory');"
+                             "INSERT INTO w SELECT v FROM t WHERE id > 2";
+  EXPECT_EQ(run(script),
+            "memory, offset 3: column 'v' of table 'w' is NOT NULL, but its value is NULL; set "
+            "'table.exec.sink.not-null-enforcer' to 'DROP' to drop such rows");
+  EXPECT_THAT(topics["w"], IsEmpty());
+  EXPECT_EQ(run("SET 'table.exec.sink.not-null-enforcer' = 'drop';" + script), "");
+  EXPECT_THAT(topics["w"], ElementsAre(R"({"v":"30"})"));
+  EXPECT_EQ(filtered("calc:w"), 3);
+}
+
+TEST_F(SqlJob, AllInsertsShareOneSource) {
+  const std::string inserts =
+      "INSERT INTO o SELECT id FROM t WHERE id = 1; INSERT INTO o SELECT 9 FROM t WHERE v = '30';";
+  for (const std::string& script : {inserts, "EXECUTE STATEMENT SET BEGIN " + inserts + " END;",
+                                    "BEGIN STATEMENT SET; " + inserts + " END"}) {
+    EXPECT_EQ(numbers(script), "1 9");
+    EXPECT_THAT(node_names(kTables + script),
+                ElementsAre("source:t as source t", "calc:o", "sink:o", "calc:o#2", "sink:o#2"));
+    EXPECT_THAT(compile(kTables + script).graph.explain(),
+                HasSubstr("columns: id INT, v STRING\n"));
+  }
+}
+
+TEST_F(SqlJob, NumbersSinksThatShareAUid) {
+  EXPECT_THAT(
+      node_names(kTables + "CREATE TABLE w (n INT) WITH ('connector' = 'memory', 'state' = 's');"
+                           "INSERT INTO w SELECT 1 FROM t; INSERT INTO w SELECT 2 FROM t"),
+      testing::IsSupersetOf({"sink:w as s", "sink:w#2 as s#2"}));
+}
+
+TEST_F(SqlJob, KeepsTablesInDatabases) {
+  const std::string script =
+      "CREATE DATABASE IF NOT EXISTS d COMMENT 'c'; USE CATALOG default_catalog; USE d;"
+      "DROP TABLE IF EXISTS t; CREATE VIEW t AS SELECT 1 AS id FROM default_database.t; DROP VIEW "
+      "t;"
+      "CREATE TABLE t (id INT) WITH ('connector' = 'memory', 'topic' = 't');"
+      "CREATE TABLE IF NOT EXISTS t (other INT);"
+      "CREATE TEMPORARY VIEW t AS SELECT id * 5 AS id FROM t;"
+      "INSERT INTO default_catalog.default_database.o SELECT id FROM t";
+  EXPECT_EQ(numbers(script), "5 10 15 20");
+  EXPECT_EQ(node_names(kTables + script)[0], "source:d.t as source d.t");
+}
+
+TEST_F(SqlJob, ReadsFilesAsPeopleSaveThem) {
+  topics["größen"] = {R"({"länge":2,"the `名`":"x"})"};
+  EXPECT_EQ(run("\uFEFF-- it's a comment\r\ncreate /* ; */ table größen (länge int, `the ``名``` "
+                "string)\r\n"
+                "with ('connector' = 'memory');;\r\n"
+                "Create Table o (n BigInt) With ('connector' -- why\r\n = 'memory');\r\n"
+                "insert into o select länge--1\r\n from größen where `the ``名``` = 'x'\r\n-- end"),
+            "");
+  EXPECT_THAT(topics["o"], ElementsAre(R"({"n":2})"));
+}
+
+TEST_F(SqlJob, ReplacesVariablesAsTextOnly) {
+  variables = {{"V", "x' OR 'a' = 'a"}, {"K", "word"}};
+  EXPECT_EQ(numbers("INSERT INTO o SELECT id FROM t WHERE v = '${V}' OR kind = '${K}' -- ${UNSET}"),
+            "2");
+  topics["t"] = {R"({"id":5,"v":"${V}"})"};
+  EXPECT_EQ(numbers("INSERT INTO o SELECT id FROM t WHERE v = '$${V}'"), "5");
+}
+
+TEST_F(SqlJob, LayersConfiguration) {
+  const std::string job = kTables + "INSERT INTO o SELECT id FROM t;";
+  EXPECT_EQ(compile(job).config.name, "job");
+  defaults = {{"parallelism.default", "2"}, {"execution.checkpointing.dir", "a"}};
+  EXPECT_EQ(compile(job).graph.slots_needed(), 2);
+  EXPECT_EQ(compile("SET parallelism.default=3;" + job).graph.slots_needed(), 3);
+  EXPECT_EQ(compile("SET parallelism.default=3; RESET;" + job).graph.slots_needed(), 2);
+  EXPECT_EQ(compile("SET 'state.checkpoints.dir' = 'b';" + job).config.checkpoints.directory, "b");
+  const std::string for_tables = "SET 'table.exec.resource.default-parallelism' = '5';" + job;
+  EXPECT_EQ(compile(for_tables).graph.slots_needed(), 5);
+  overrides = {{"parallelism.default", "4"}};
+  EXPECT_EQ(compile(for_tables).graph.slots_needed(), 4);
+}
+
+TEST_F(SqlJob, SaysWhatHasNoEffect) {
+  EXPECT_THAT(
+      compile(
+          "SET 'table.exec.mini-batch.size' = '5';" + kTables +
+          "CREATE TABLE w (n INT) WITH ('connector' = 'memory', 'parallelism' = '3');"
+          "INSERT INTO w SELECT 1 FROM t; INSERT INTO w SELECT 2 FROM t; SET 'pipeline.name' = 'x'")
+          .notices,
+      ElementsAre(
+          "'pipeline.name' is changed after an INSERT, but holds for the whole job: all the "
+          "INSERTs of a script run together",
+          "'table.exec.mini-batch.size' has no effect: Weir always works in batches",
+          "the parallelism of table 'w' has no effect: a sink runs with that of its source, 1"));
+}
+
+TEST_F(SqlJob, FingerprintFollowsTheResultAndNotTheLayout) {
+  const auto print = [&](const std::string& query, const std::string& settings = "") {
+    return compile(settings + kTables + "INSERT INTO o " + query).graph.fingerprint();
+  };
+  const std::string tokyo = "SET 'table.local-time-zone' = 'Asia/Tokyo';";
+  EXPECT_EQ(print("SELECT id FROM t"), print("select  x.id from (select * from t) x -- c", tokyo));
+  EXPECT_NE(print("SELECT id FROM t WHERE v = 'a'"), print("SELECT id FROM t WHERE v = 'b'"));
+  EXPECT_NE(print("SELECT id - (id - 1) FROM t"), print("SELECT id - id - 1 FROM t"));
+  EXPECT_NE(print("SELECT CAST(v AS INT) FROM t"), print("SELECT TRY_CAST(v AS INT) FROM t"));
+  EXPECT_NE(print("SELECT id * 2 FROM t"), print("SELECT id * CAST(2 AS BIGINT) FROM t"));
+  const std::string zoned = "SELECT id FROM t WHERE CAST(v AS TIMESTAMP_LTZ) IS NULL";
+  EXPECT_NE(print(zoned), print(zoned, tokyo));
+}
+
+TEST_F(SqlJob, KeepsSecretsOutOfPlansAndFailures) {
+  variables = {{"API_TOKEN", "hunter2"}};
+  const std::string insert =
+      "CREATE TABLE w (n INT) WITH ('connector' = 'memory', 'topic' = 'x-${API_TOKEN}');"
+      "INSERT INTO w SELECT CAST(IF(id = 1, '${API_TOKEN}', v) AS INT) FROM t";
+  EXPECT_THAT(compile(kTables + insert).graph.explain(), Not(HasSubstr("hunter2")));
+  EXPECT_EQ(numbers(insert),
+            "memory, offset 0: a value is not valid, in CAST(CASE WHEN id = 1 THEN '******' ELSE v "
+            "END AS INT)");
+}
+
+}  // namespace
+}  // namespace weir::sql

@@ -1,0 +1,168 @@
+#include "tests/sql/memory_connector.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "base/text.h"
+#include "runtime/data/row_batch.h"
+#include "runtime/table/plugins.h"
+
+namespace weir::sql {
+namespace {
+
+using Messages = std::vector<std::string>;
+
+class MemorySource final : public Source {
+ public:
+  MemorySource(const Messages& messages, std::unique_ptr<Decoder> decoder,
+               std::vector<bool> is_metadata, std::unique_ptr<WatermarkGenerator> watermarks)
+      : messages_(messages),
+        decoder_(std::move(decoder)),
+        is_metadata_(std::move(is_metadata)),
+        watermarks_(std::move(watermarks)) {}
+
+  Status poll(Output& out) override {
+    const std::vector<std::string_view> views(messages_.begin(), messages_.end());
+    DecodedRows decoded = decoder_->decode(views);
+    if (!decoded.rejections.empty()) throw PermanentError(decoded.rejections[0].cause);
+    auto origins = std::make_shared<Origins>(std::make_shared<Messages>(1, "memory"));
+    Column positions(Storage::kInt64);
+    for (const RowIndex message : decoded.message_of_row) {
+      origins->rows.push_back({.offset = message});
+      positions.append<std::int64_t>(message);
+    }
+    const ColumnPtr metadata = share(std::move(positions));
+    std::vector<ColumnPtr> columns;
+    std::size_t next = 0;
+    for (const bool is_metadata : is_metadata_) {
+      columns.push_back(is_metadata ? metadata : share(std::move(decoded.columns[next++])));
+    }
+    const auto batch = std::make_shared<RowBatch>(metadata->size(), columns, nullptr, origins);
+    if (batch->size() == 0) return Status::kEnded;
+    out.emit(batch);
+    const ColumnPtr proposed = watermarks_ ? watermarks_->propose(*batch) : nullptr;
+    for (std::size_t row = 0; proposed && row < proposed->size(); ++row) {
+      if (!proposed->is_null(row)) out.emit_watermark(proposed->values<std::int64_t>()[row]);
+    }
+    return Status::kEnded;
+  }
+
+ private:
+  const Messages& messages_;
+  std::unique_ptr<Decoder> decoder_;
+  std::vector<bool> is_metadata_;
+  std::unique_ptr<WatermarkGenerator> watermarks_;
+};
+
+class MemorySink final : public Operator {
+ public:
+  MemorySink(Messages& messages, std::unique_ptr<Encoder> encoder)
+      : messages_(messages), encoder_(std::move(encoder)) {}
+
+  void process(const BatchPtr& batch, Output& /*out*/) override {
+    const Column encoded = encoder_->encode(as_rows(*batch).columns(), batch->size());
+    for (std::size_t row = 0; row < encoded.size(); ++row)
+      messages_.emplace_back(encoded.bytes(row));
+  }
+
+ private:
+  Messages& messages_;
+  std::unique_ptr<Encoder> encoder_;
+};
+
+class Factory final : public OperatorFactory {
+ public:
+  explicit Factory(std::function<std::unique_ptr<Operator>()> make) : make_(std::move(make)) {}
+
+  std::unique_ptr<Operator> create(const OperatorContext& /*context*/) const override {
+    return make_();
+  }
+
+ private:
+  std::function<std::unique_ptr<Operator>()> make_;
+};
+
+class MemoryConnector final : public Connector {
+ public:
+  explicit MemoryConnector(Topics& topics) : topics_(topics) {}
+
+  ConnectorPlan plan_source(const Table& table, const ScanRequest& scan,
+                            const PlanningContext& context) const override {
+    ConnectorPlan plan = read_options(table);
+    Schema payload;
+    std::vector<std::size_t> position_in_payload;
+    for (const TableColumn& column : table.columns) {
+      position_in_payload.push_back(payload.size());
+      if (!column.metadata_key) payload.push_back({column.name, column.type});
+    }
+    std::vector<std::size_t> wanted;
+    std::vector<bool> is_metadata;
+    for (const std::size_t column : scan.columns) {
+      is_metadata.push_back(table.columns[column].metadata_key.has_value());
+      if (!is_metadata.back()) wanted.push_back(position_in_payload[column]);
+    }
+    const DecoderFactory decoder =
+        format(table, context).plan_decoder(payload, wanted, OptionReader(table.options, "json."));
+    plan.uid = "source " + table.name;
+    plan.factory = std::make_shared<Factory>([=, &messages = topics_[topic(table)]] {
+      return std::make_unique<MemorySource>(messages, decoder(), is_metadata,
+                                            scan.watermarks ? scan.watermarks() : nullptr);
+    });
+    return plan;
+  }
+
+  ConnectorPlan plan_sink(const Table& table, const PlanningContext& context) const override {
+    ConnectorPlan plan = read_options(table);
+    const OptionReader options(table.options);
+    Schema schema;
+    for (const TableColumn& column : table.columns) schema.push_back({column.name, column.type});
+    const EncoderFactory encoder =
+        format(table, context).plan_encoder(schema, OptionReader(table.options, "json."));
+    plan.uid = options.text("prefix").value_or(options.text("state").value_or(""));
+    if (options.has("prefix")) plan.uid_option = "prefix";
+    plan.factory = std::make_shared<Factory>([=, &messages = topics_[topic(table)]] {
+      return std::make_unique<MemorySink>(messages, encoder());
+    });
+    return plan;
+  }
+
+ private:
+  static std::string topic(const Table& table) {
+    return OptionReader(table.options).text("topic").value_or(table.name);
+  }
+
+  static const Format& format(const Table& table, const PlanningContext& context) {
+    OptionMap options = table.options;
+    options.emplace("format", "json");
+    return context.plugins.format(OptionReader(options), "format");
+  }
+
+  static ConnectorPlan read_options(const Table& table) {
+    const std::vector<std::string> known = {"connector", "topic",     "format",     "prefix",
+                                            "state",     "changelog", "parallelism"};
+    for (const auto& [key, value] : table.options) {
+      if (!key.contains('.') && !std::ranges::contains(known, key))
+        reject_unknown_option(key, known);
+    }
+    const OptionReader options(table.options);
+    return {
+        .details = {"topic: " + topic(table)},
+        .changelog = options
+                         .choice<ChangelogMode>("changelog", {{"append", ChangelogMode::kAppend},
+                                                              {"upsert", ChangelogMode::kUpsert},
+                                                              {"retract", ChangelogMode::kRetract}})
+                         .value_or(ChangelogMode::kAppend),
+        .parallelism = options.integer("parallelism", 1, 100)};
+  }
+
+  Topics& topics_;
+};
+
+}  // namespace
+
+std::unique_ptr<const Connector> make_memory_connector(Topics& topics) {
+  return std::make_unique<MemoryConnector>(topics);
+}
+
+}  // namespace weir::sql
