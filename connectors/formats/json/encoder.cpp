@@ -83,7 +83,7 @@ char* write_epoch(char* out, Int128 nanos, int scale) {
 
 class JsonEncoder final : public Encoder {
  public:
-  JsonEncoder(const Schema& schema, const Settings& settings) : settings_(settings) {
+  JsonEncoder(const Schema& schema, Settings settings) : settings_(std::move(settings)) {
     for (const Field& field : schema) outputs_.push_back({field, Label(field.name)});
   }
 

@@ -26,19 +26,19 @@ void check_inert_options(const OptionReader& options) {
 Settings read_settings(const OptionReader& options) {
   using enum TimestampStandard;
   check_inert_options(options);
-  const Settings settings{
-      .fail_on_missing_field = options.boolean(kFailOnMissingField).value_or(false),
-      .ignore_parse_errors = options.boolean(kIgnoreParseErrors).value_or(false),
-      .plain_decimals = options.boolean(kPlainDecimals).value_or(true),
-      .omit_null_fields = options.boolean(kOmitNullFields).value_or(false),
-      .timestamps =
-          options
-              .choice<TimestampStandard>(kTimestampStandard, {{"SQL", kSql},
-                                                              {"ISO-8601", kIso8601},
-                                                              {"epoch-seconds", kEpochSeconds},
-                                                              {"epoch-millis", kEpochMillis},
-                                                              {"epoch-micros", kEpochMicros}})
-              .value_or(kSql)};
+  Settings settings{.fail_on_missing_field = options.boolean(kFailOnMissingField).value_or(false),
+                    .ignore_parse_errors = options.boolean(kIgnoreParseErrors).value_or(false),
+                    .plain_decimals = options.boolean(kPlainDecimals).value_or(true),
+                    .omit_null_fields = options.boolean(kOmitNullFields).value_or(false),
+                    .timestamps = options
+                                      .choice<TimestampStandard>(kTimestampStandard,
+                                                                 {{"SQL", kSql},
+                                                                  {"ISO-8601", kIso8601},
+                                                                  {"epoch-seconds", kEpochSeconds},
+                                                                  {"epoch-millis", kEpochMillis},
+                                                                  {"epoch-micros", kEpochMicros}})
+                                      .value_or(kSql),
+                    .timestamps_key = options.full_key(kTimestampStandard)};
   if (settings.fail_on_missing_field && settings.ignore_parse_errors) {
     options.fail(kFailOnMissingField,
                  "cannot be true together with " + quote(options.full_key(kIgnoreParseErrors)));

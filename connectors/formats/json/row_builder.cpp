@@ -9,9 +9,8 @@
 
 namespace weir::json {
 
-RowBuilder::RowBuilder(const Schema& schema, std::vector<std::size_t> wanted,
-                       const Settings& settings)
-    : settings_(settings), wanted_(std::move(wanted)), usual_bytes_(wanted_.size()) {
+RowBuilder::RowBuilder(const Schema& schema, std::vector<std::size_t> wanted, Settings settings)
+    : settings_(std::move(settings)), wanted_(std::move(wanted)), usual_bytes_(wanted_.size()) {
   for (const Field& field : schema) {
     slots_.push_back({.field = field,
                       .name = NamePattern(field.name),
@@ -79,7 +78,7 @@ void RowBuilder::set(Slot& slot, const Token& token) {
     if (settings_.ignore_parse_errors) {
       ++batch_.ignored_values;
     } else {
-      spoil_field(slot, describe(mismatch, type, token));
+      spoil_field(slot, describe(mismatch, type, token, settings_));
     }
   }
   slot.column->append_null();

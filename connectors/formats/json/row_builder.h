@@ -44,7 +44,7 @@ class RowBuilder {
     std::size_t ignored_values = 0;
   };
 
-  RowBuilder(const Schema& schema, std::vector<std::size_t> wanted, const Settings& settings);
+  RowBuilder(const Schema& schema, std::vector<std::size_t> wanted, Settings settings);
   RowBuilder(const RowBuilder&) = delete;
   RowBuilder& operator=(const RowBuilder&) = delete;
 

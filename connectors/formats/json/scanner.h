@@ -14,7 +14,7 @@ struct Message {
   std::string_view text;
 };
 
-/// Walks through messages with simdjson, checking every byte, and tells a RowBuilder what it finds.
+/// Walks through messages, checking every byte, and tells a RowBuilder what it finds.
 /// It keeps buffers for the longest run that it has seen.
 class Scanner {
  public:

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 namespace weir::json {
 
@@ -32,6 +33,8 @@ struct Settings {
   bool plain_decimals = true;
   bool omit_null_fields = false;
   TimestampStandard timestamps = TimestampStandard::kSql;
+  /// The key of that option with this table's prefix, for error messages.
+  std::string timestamps_key;
 };
 
 }  // namespace weir::json

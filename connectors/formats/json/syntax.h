@@ -26,7 +26,7 @@ constexpr std::string_view skip_preamble(std::string_view message) {
 bool is_number(std::string_view text);
 
 /// Says where and why `message` is not one JSON value within kMaxNesting; nothing if it is one.
-/// As in Flink, strings may hold raw control characters. It is slow: simdjson finds out whether a
+/// As in Flink, strings may hold raw control characters. It is slow: a Scanner finds out whether a
 /// message is damaged, and this explains it.
 std::optional<std::string> find_syntax_error(std::string_view message);
 

@@ -45,9 +45,9 @@ Mismatch append_boolean(Column& column, std::string_view text) {
 Mismatch append_integer(Column& column, TypeId type, const Token& token) {
   const IntegerRange range =
       integer_range(type == TypeId::kIntervalYearMonth ? TypeId::kInt : type);
-  return append_parsed(column, token.kind == Kind::kNumber
-                                   ? parse_whole_number(token.text, range)
-                                   : parse_integer_in(trimmed_text(token), range));
+  const auto plain = parse_integer_in(trimmed_text(token), range);
+  if (plain || token.kind != Kind::kNumber) return append_parsed(column, plain);
+  return append_parsed(column, parse_whole_number(token.text, range));
 }
 
 template <typename T>
@@ -165,7 +165,8 @@ Mismatch append_value(Column& column, const DataType& type, const Token& token,
   std::unreachable();
 }
 
-std::string describe(Mismatch mismatch, const DataType& type, const Token& token) {
+std::string describe(Mismatch mismatch, const DataType& type, const Token& token,
+                     const Settings& settings) {
   DataType nullable = type;
   nullable.nullable = true;
   const std::string value = excerpt(token);
@@ -182,9 +183,10 @@ std::string describe(Mismatch mismatch, const DataType& type, const Token& token
     case Mismatch::kNoZone:
       return value + " needs 'Z' or an offset to be a TIMESTAMP_LTZ";
     case Mismatch::kNoEpochUnit:
-      return value +
-             " is a number; give its unit by setting 'json.timestamp-format.standard' to "
-             "'epoch-seconds', 'epoch-millis' or 'epoch-micros'";
+      return fmt::format(
+          "{} is a number; give its unit by setting '{}' to 'epoch-seconds', 'epoch-millis' or "
+          "'epoch-micros'",
+          value, settings.timestamps_key);
     case Mismatch::kLoneSurrogate:
       return value + " holds half of a surrogate pair";
   }

@@ -44,7 +44,8 @@ Mismatch append_value(Column& column, const DataType& type, const Token& token,
                       TimestampStandard timestamps);
 
 /// "12.7 is not a whole number".
-std::string describe(Mismatch mismatch, const DataType& type, const Token& token);
+std::string describe(Mismatch mismatch, const DataType& type, const Token& token,
+                     const Settings& settings);
 
 /// The token as an error message shows it.
 std::string excerpt(const Token& token);

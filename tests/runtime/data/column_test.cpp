@@ -78,7 +78,7 @@ void change(Column& column, Model& model, std::mt19937& random) {
   } else if (action == 7) {
     const RowIndex row = any_row();
     column.append_from(column_of(column.storage(), model), row);
-    model.push_back(std::optional(model[row]));
+    model.push_back(model[row]);
   } else if (action == 8) {
     model.resize(any_row());
     column.truncate(model.size());
