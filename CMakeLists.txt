@@ -16,6 +16,7 @@ include(cmake/Targets.cmake)
 
 # Each folder depends only on those above it.
 add_subdirectory(base)
+add_subdirectory(state)
 add_subdirectory(runtime)
 add_subdirectory(connectors)
 add_subdirectory(sql)

@@ -1,10 +1,15 @@
 weir_library(weir_base
   SOURCES
+    blocking.cpp
     byte_buffer.cpp
     error.cpp
+    executor.cpp
+    file.cpp
     hash.cpp
     ids.cpp
+    kill_point.cpp
+    log.cpp
     options.cpp
     text.cpp
     time.cpp
-  PRIVATE PkgConfig::xxhash)
+  PRIVATE PkgConfig::xxhash spdlog::spdlog)

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -23,6 +24,7 @@ class Error : public std::runtime_error {
   Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
 
   ErrorKind kind() const { return kind_; }
+  bool restart_can_help() const { return kind_ == ErrorKind::kTransient; }
 
  private:
   ErrorKind kind_;
@@ -55,5 +57,17 @@ class OptionError : public UsageError {
 /// The exception being handled, as an Error. One that is not ours counts as permanent: nothing
 /// says that a restart would help. Call it only inside a catch block.
 Error current_error();
+
+/// Runs `work`, and returns what it threw. The catch block has ended by then, which matters on a
+/// fiber: one must never be suspended inside a handler.
+template <typename Work>
+std::optional<Error> error_from(Work&& work) {
+  try {
+    std::forward<Work>(work)();
+    return std::nullopt;
+  } catch (const std::exception&) {
+    return current_error();
+  }
+}
 
 }  // namespace weir

@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "runtime/data/batch.h"
-#include "runtime/graph/operator_state.h"
+#include "state/operator_state.h"
 #include "runtime/graph/watermark.h"
 #include "runtime/metrics/metrics.h"
 

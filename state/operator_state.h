@@ -1,8 +1,10 @@
 #pragma once
 
-#include <cstdint>
+#include <algorithm>
 #include <string>
 #include <vector>
+
+#include "base/file.h"
 
 namespace weir {
 
@@ -11,8 +13,7 @@ namespace weir {
 struct AttachedFile {
   /// Relative to the attachment directory.
   std::string name;
-  std::uint64_t size = 0;
-  std::uint64_t checksum = 0;
+  FileDigest digest;
 
   bool operator==(const AttachedFile&) const = default;
 };
@@ -33,6 +34,9 @@ struct OperatorState {
   std::string coordinator;
   std::vector<SubtaskState> subtasks;
 
+  bool has_pending_output() const {
+    return std::ranges::any_of(subtasks, &SubtaskState::has_pending_output);
+  }
   bool operator==(const OperatorState&) const = default;
 };
 

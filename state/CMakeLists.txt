@@ -1,0 +1,10 @@
+weir_proto_library(weir_state_proto PROTOS checkpoint.proto)
+
+weir_library(weir_state
+  SOURCES
+    directory_store.cpp
+    manifest.cpp
+    memory_store.cpp
+    state_table.cpp
+  PUBLIC weir_base
+  PRIVATE weir_state_proto RocksDB::rocksdb-shared)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/ids.h"
+#include "state/checkpoint.h"
+
+namespace weir {
+
+/// The durable record of one job, found by its name. Calls block, and come one at a time.
+class CheckpointStore {
+ public:
+  virtual ~CheckpointStore() = default;
+
+  /// For messages.
+  virtual std::string location() const = 0;
+  /// Where operators write the files that they attach to checkpoints.
+  virtual std::string attachment_directory() const = 0;
+
+  /// The number that the next checkpoint must have: 0 at first, then the newest one's plus one.
+  virtual CheckpointNumber next_number() = 0;
+  /// The newest checkpoint, with every file verified. Throws PermanentError naming a damaged file,
+  /// and never falls back to an older checkpoint, since that would repeat output.
+  virtual std::optional<Checkpoint> load_newest() = 0;
+
+  virtual Attempt highest_attempt() = 0;
+  /// Durably takes an attempt number. Throws FencedError if it, or a higher one, is taken.
+  virtual void claim(Attempt attempt) = 0;
+
+  /// The commit point: on return the checkpoint is durable and the newest. Throws FencedError if
+  /// its number is taken or its attempt superseded. After any error it may or may not be there.
+  virtual void publish(const Checkpoint& checkpoint) = 0;
+
+  /// Deletes the checkpoints past the retained ones, and the files that only they list.
+  virtual void remove_old_checkpoints() = 0;
+  /// Also deletes what crashed attempts left unlisted. Call it only after publishing an attempt's
+  /// first checkpoint and before its subtasks start, when no one else can need such files.
+  virtual void remove_leftovers() = 0;
+};
+
+/// The store of job `job_name` in a local or shared directory, which is created if it is missing.
+/// It keeps the newest `retained` checkpoints. Throws UsageError if the directory cannot be used or
+/// if another live run holds the store.
+std::unique_ptr<CheckpointStore> open_directory_store(const std::string& directory,
+                                                      const std::string& job_name,
+                                                      std::size_t retained);
+
+/// A store for a job without checkpointing. It keeps what is published in memory.
+std::unique_ptr<CheckpointStore> open_memory_store();
+
+}  // namespace weir
