@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <stop_token>
 #include <thread>
@@ -26,6 +27,21 @@ class Executor {
 
   void post(Task task) { post_at(now(), std::move(task)); }
   void post_after(Duration delay, Task task) { post_at(now() + delay, std::move(task)); }
+};
+
+/// A member that lets its owner post tasks that do nothing once the owner is gone. The owner must
+/// be destroyed on the executor that runs them, or after that has shut down.
+class Lifetime {
+ public:
+  template <typename Function>
+  auto guard(Function function) const {
+    return [alive = std::weak_ptr(token_), function = std::move(function)](const auto&... values) {
+      if (!alive.expired()) function(values...);
+    };
+  }
+
+ private:
+  std::shared_ptr<bool> token_ = std::make_shared<bool>();
 };
 
 /// An Executor with a thread of its own.

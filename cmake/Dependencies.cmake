@@ -14,7 +14,6 @@ find_package(yaml-cpp CONFIG REQUIRED)
 
 # Older librdkafka releases advance the position on error events and miss log truncation.
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka>=2.13.2)
-pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 if(WEIR_BUILD_TESTS)

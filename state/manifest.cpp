@@ -69,6 +69,7 @@ std::string encode_manifest(const Checkpoint& checkpoint,
   for (const auto& [uid, state] : checkpoint.operators) {
     stored::Operator& stored_operator = *manifest.add_operators();
     stored_operator.set_uid(uid);
+    stored_operator.set_is_disposable(state.is_disposable);
     for (const SubtaskState& subtask : state.subtasks) {
       stored::Subtask& stored_subtask = *stored_operator.add_subtasks();
       stored_subtask.set_has_pending_output(subtask.has_pending_output);
@@ -98,6 +99,7 @@ Manifest decode_manifest(std::string_view bytes) {
   if (manifest.has_state_table()) result.state_table = decode_file(manifest.state_table());
   for (const stored::Operator& stored_operator : manifest.operators()) {
     OperatorState& state = result.checkpoint.operators[stored_operator.uid()];
+    state.is_disposable = stored_operator.is_disposable();
     for (const stored::Subtask& stored_subtask : stored_operator.subtasks()) {
       SubtaskState& subtask = state.subtasks.emplace_back();
       subtask.has_pending_output = stored_subtask.has_pending_output();

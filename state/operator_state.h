@@ -25,6 +25,8 @@ struct SubtaskState {
   std::vector<AttachedFile> files;
   /// The checkpoint holds output that becomes visible only once it is complete.
   bool has_pending_output = false;
+  /// Output was written since the last checkpoint, pending or not. For kill points; not stored.
+  bool covers_output = false;
 
   bool operator==(const SubtaskState&) const = default;
 };
@@ -33,6 +35,8 @@ struct SubtaskState {
 struct OperatorState {
   std::string coordinator;
   std::vector<SubtaskState> subtasks;
+  /// Nothing is lost if a job resumes without this operator.
+  bool is_disposable = false;
 
   bool has_pending_output() const {
     return std::ranges::any_of(subtasks, &SubtaskState::has_pending_output);

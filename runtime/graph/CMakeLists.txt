@@ -2,4 +2,5 @@ weir_library(weir_graph
   SOURCES
     job_config.cpp
     job_graph.cpp
+    split_watermarks.cpp
   PUBLIC weir_data weir_metrics)

@@ -11,13 +11,14 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "runtime/data/batch.h"
-#include "state/operator_state.h"
 #include "runtime/graph/watermark.h"
 #include "runtime/metrics/metrics.h"
+#include "state/operator_state.h"
 
 namespace weir {
 
 class Coordinator;
+struct CoordinatorContext;
 
 /// Where an operator's results go. Calls run the operators downstream before they return.
 class Output {
@@ -115,7 +116,10 @@ class OperatorFactory {
 
   /// The operator's part on the JobManager, for one attempt. An operator with state needs one, to
   /// deal that state out to the subtasks.
-  virtual std::shared_ptr<Coordinator> create_coordinator() const { return nullptr; }
+  virtual std::shared_ptr<Coordinator> create_coordinator(
+      const CoordinatorContext& /*context*/) const {
+    return nullptr;
+  }
 };
 
 }  // namespace weir

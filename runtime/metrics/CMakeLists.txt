@@ -2,3 +2,8 @@ weir_library(weir_metrics
   SOURCES
     metrics.cpp
   PUBLIC weir_base)
+
+weir_library(weir_metrics_server
+  SOURCES metrics_server.cpp
+  PUBLIC weir_metrics
+  PRIVATE prometheus-cpp::pull)

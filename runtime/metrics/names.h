@@ -16,4 +16,14 @@ inline constexpr MetricName kRecordsLate{"weir_records_late_total",
 inline constexpr MetricName kRecordsRejected{"weir_records_rejected_total",
                                              "Records that could not be read or written"};
 
+inline constexpr MetricName kCheckpointsCompleted{"weir_checkpoints_completed_total",
+                                                  "Checkpoints that were published"};
+inline constexpr MetricName kCheckpointsFailed{"weir_checkpoints_failed_total",
+                                               "Checkpoints that were begun and not published"};
+inline constexpr MetricName kCheckpointDuration{
+    "weir_checkpoint_duration_seconds", "Time from a checkpoint's barrier to its publication"};
+inline constexpr MetricName kLastCheckpointTime{"weir_checkpoint_last_completed_timestamp_seconds",
+                                                "When the newest checkpoint was published"};
+inline constexpr MetricName kJobRestarts{"weir_job_restarts_total", "Restarts after a failure"};
+
 }  // namespace weir::metric

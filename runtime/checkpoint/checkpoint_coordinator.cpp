@@ -1,0 +1,127 @@
+#include "runtime/checkpoint/checkpoint_coordinator.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/kill_point.h"
+#include "base/log.h"
+#include "base/text.h"
+
+namespace weir {
+
+CheckpointCoordinator::CheckpointCoordinator(const CheckpointConfig& config, Checkpoint first,
+                                             std::size_t tasks, const Services& services)
+    : config_(config), tasks_(tasks), services_(services), base_(std::move(first)) {
+  schedule_next(services_.main.now());
+}
+
+CheckpointCoordinator::~CheckpointCoordinator() {
+  if (pending_) services_.metrics.count_failed();
+}
+
+void CheckpointCoordinator::drain(bool input_ended) {
+  draining_ = true;
+  input_ended_ = input_ended;
+  if (!pending_) trigger();
+}
+
+void CheckpointCoordinator::schedule_next(TimePoint previous_start) {
+  if (draining_) return trigger();
+  if (!config_.interval) return;
+  const TimePoint due =
+      std::max(previous_start + *config_.interval, services_.main.now() + config_.min_pause);
+  services_.main.post_at(due, lifetime_.guard([this] {
+    if (!draining_) trigger();
+  }));
+}
+
+void CheckpointCoordinator::trigger() {
+  last_barrier_.id = last_barrier_.id.next();
+  pending_ = {.barrier = last_barrier_.id,
+              .started = services_.main.now(),
+              .is_final = draining_,
+              .checkpoint = base_};
+  watch_for_timeout();
+  services_.host.trigger_checkpoint(last_barrier_);
+}
+
+/// One timer serves all checkpoints, or short intervals would pile up timers for the whole timeout.
+void CheckpointCoordinator::watch_for_timeout() {
+  if (std::exchange(watching_, true)) return;
+  services_.main.post_at(pending_->started + config_.timeout, lifetime_.guard([this] {
+    watching_ = false;
+    if (!pending_ || pending_->publishing) return;
+    if (services_.main.now() < pending_->started + config_.timeout) return watch_for_timeout();
+    abort_for_timeout();
+  }));
+}
+
+void CheckpointCoordinator::abort_for_timeout() {
+  const Pending aborted = *std::exchange(pending_, std::nullopt);
+  services_.metrics.count_failed();
+  services_.host.notify_checkpoint_aborted(aborted.barrier);
+  const std::string message = fmt::format(
+      "a checkpoint took longer than 'execution.checkpointing.timeout' ({}): {} of {} did not "
+      "answer",
+      to_text(config_.timeout), tasks_ - aborted.acknowledged.size(), count_of(tasks_, "subtask"));
+  if (++timeouts_in_a_row_ > config_.tolerable_failures) {
+    return services_.host.on_checkpoints_failed(TransientError(message));
+  }
+  log::warn(message);
+  schedule_next(aborted.started);
+}
+
+void CheckpointCoordinator::acknowledge(TaskId task, BarrierId barrier,
+                                        const TaskSnapshot& snapshot) {
+  if (!pending_ || pending_->barrier != barrier) return;
+  if (!pending_->acknowledged.insert(task).second) return;
+  for (const auto& [uid, state] : snapshot) {
+    const auto found = pending_->checkpoint.operators.find(uid);
+    if (found == pending_->checkpoint.operators.end()) continue;
+    found->second.subtasks.at(task.subtask) = state;
+    pending_->covers_output |= state.covers_output;
+  }
+  if (pending_->acknowledged.size() == tasks_) publish();
+}
+
+void CheckpointCoordinator::publish() {
+  pending_->publishing = true;
+  Checkpoint& checkpoint = pending_->checkpoint;
+  checkpoint.number = base_.number.next();
+  checkpoint.created_at = epoch_millis_now();
+  checkpoint.finished = pending_->is_final && input_ended_ && !checkpoint.has_pending_output();
+  services_.blocking.post(
+      [&store = services_.store, &main = services_.main, checkpoint,
+       covers_output = pending_->covers_output,
+       report = lifetime_.guard([this](const std::optional<Error>& error) { on_published(error); })] {
+        if (covers_output) pass_kill_point(KillPoint::kCheckpointBeforePublish);
+        const std::optional<Error> error = error_from([&] { store.publish(checkpoint); });
+        if (covers_output && !error) pass_kill_point(KillPoint::kCheckpointAfterPublish);
+        main.post([report, error] { report(error); });
+        if (error) return;
+        if (const auto untidy = error_from([&] { store.remove_old_checkpoints(); })) {
+          log::warn(fmt::format("cannot delete old checkpoints: {}", untidy->what()));
+        }
+      });
+}
+
+void CheckpointCoordinator::on_published(const std::optional<Error>& error) {
+  // It may be durable all the same, so neither outcome can be announced. Recovery finds out.
+  if (error) return services_.host.on_checkpoints_failed(*error);
+
+  const Pending done = *std::exchange(pending_, std::nullopt);
+  base_.number = done.checkpoint.number;
+  last_barrier_.last_completed = done.barrier;
+  timeouts_in_a_row_ = 0;
+  if (config_.interval) services_.metrics.count_completed(services_.main.now() - done.started);
+  services_.host.notify_checkpoint_complete(done.barrier);
+  if (done.is_final && !done.checkpoint.has_pending_output()) {
+    return services_.host.on_checkpoints_drained();
+  }
+  schedule_next(done.started);
+}
+
+}  // namespace weir

@@ -1,0 +1,2 @@
+add_library(weir_embedded INTERFACE)
+target_link_libraries(weir_embedded INTERFACE weir_jobmanager weir_taskmanager)

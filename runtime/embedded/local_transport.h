@@ -1,0 +1,44 @@
+#pragma once
+
+#include <mutex>
+#include <shared_mutex>
+#include <utility>
+
+#include "runtime/proto/transport.h"
+
+namespace weir {
+
+/// Both ends of a connection between a JobManager and a TaskManager in one process.
+class LocalTransport final : public JobManagerTransport, public TaskManagerTransport {
+ public:
+  void listen(JobManagerTransport::Receiver receiver) override {
+    const std::unique_lock lock(mutex_);
+    job_manager_ = std::move(receiver);
+  }
+  void connect(TaskManagerTransport::Receiver receiver) override {
+    const std::unique_lock lock(mutex_);
+    task_manager_ = std::move(receiver);
+  }
+
+  void send(const TaskManagerId& /*to*/, const rpc::ToTaskManager& message) override {
+    const std::shared_lock lock(mutex_);
+    if (task_manager_) task_manager_(message);
+  }
+  void send(const rpc::ToJobManager& message) override {
+    const std::shared_lock lock(mutex_);
+    if (job_manager_) job_manager_("local", message);
+  }
+
+  /// On return no receiver is running, and later messages are dropped.
+  void disconnect() {
+    listen(nullptr);
+    connect(nullptr);
+  }
+
+ private:
+  std::shared_mutex mutex_;
+  JobManagerTransport::Receiver job_manager_;
+  TaskManagerTransport::Receiver task_manager_;
+};
+
+}  // namespace weir

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "base/ids.h"
+#include "state/operator_state.h"
+
+namespace weir {
+
+/// One start of a job by a user, with all the restarts that follow it.
+struct Run {
+  std::string job_name;
+  std::string id;
+  /// None until the run has claimed one.
+  Attempt first_attempt;
+  /// Where checkpoints are kept, for messages.
+  std::string checkpoint_location;
+  /// The user asked to start over, and no checkpoint of that new start exists yet.
+  bool fresh = false;
+};
+
+/// An operator's part of the checkpoint that an attempt goes on from.
+struct SavedState {
+  OperatorState state;
+  std::string lineage;
+  /// The job had used up its bounded input.
+  bool finished = false;
+};
+
+struct CoordinatorContext {
+  /// Outlives the coordinator. Its first_attempt is set by the time that prepare() is called.
+  const Run& run;
+  std::size_t parallelism = 1;
+  /// None if the job, or this operator, is new.
+  std::optional<SavedState> saved;
+  std::string attachment_directory;
+  /// Blocking work must give up soon after this is requested.
+  std::stop_token cancelled;
+};
+
+/// An operator's part on the JobManager, for one attempt. Its calls come in the order below, on a
+/// plain thread where they may block, before any subtask of the attempt exists. It is destroyed
+/// there too, once the attempt is over.
+class Coordinator {
+ public:
+  virtual ~Coordinator() = default;
+
+  /// Looks at the outside system and changes nothing. Throws UsageError if the saved state does
+  /// not belong to it, and FencedError if a newer run has taken over. Returns the highest attempt
+  /// that has left a trace there.
+  virtual Attempt survey() = 0;
+
+  /// Makes visible the pending output in state that is about to be discarded, which may be another
+  /// operator's. False if this coordinator cannot reach that output.
+  virtual bool settle(const std::string& /*uid*/, const SavedState& /*discarded*/,
+                      Attempt /*attempt*/) {
+    return false;
+  }
+
+  /// Recovers, and returns the state that the attempt starts from, with an entry for each subtask
+  /// and no pending output. It is published before any subtask starts.
+  virtual OperatorState prepare(Attempt attempt, const std::string& lineage) = 0;
+};
+
+}  // namespace weir

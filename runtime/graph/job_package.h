@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/options.h"
+#include "runtime/graph/job.h"
+
+namespace weir {
+
+/// All that a process needs to build a job's graph for itself. It may hold secrets, so it is sent
+/// but never stored or logged.
+struct JobPackage {
+  std::string file_name;
+  std::string text;
+  /// The value of each `${NAME}` that the text uses.
+  OptionMap variables;
+  /// Configuration below and above the job's own.
+  OptionMap defaults;
+  OptionMap overrides;
+};
+
+/// Throws UsageError.
+using JobLoader = std::function<Job(const JobPackage&)>;
+
+}  // namespace weir

@@ -1,0 +1,96 @@
+#include "runtime/proto/conversions.h"
+
+#include <utility>
+
+namespace weir::rpc {
+namespace {
+
+using Pairs = google::protobuf::RepeatedPtrField<Pair>;
+
+static_assert(Failure::USAGE == std::to_underlying(ErrorKind::kUsage) &&
+              Failure::PERMANENT == std::to_underlying(ErrorKind::kPermanent) &&
+              Failure::TRANSIENT == std::to_underlying(ErrorKind::kTransient) &&
+              Failure::FENCED == std::to_underlying(ErrorKind::kFenced));
+
+void write_options(const OptionMap& options, Pairs& out) {
+  for (const auto& [key, value] : options) {
+    Pair& pair = *out.Add();
+    pair.set_key(key);
+    pair.set_value(value);
+  }
+}
+
+OptionMap read_options(const Pairs& pairs) {
+  OptionMap options;
+  for (const Pair& pair : pairs) options.emplace(pair.key(), pair.value());
+  return options;
+}
+
+}  // namespace
+
+void write(const weir::TaskId& task, TaskId& out) {
+  out.set_chain(task.chain);
+  out.set_subtask(task.subtask);
+}
+
+weir::TaskId read(const TaskId& task) { return {.chain = task.chain(), .subtask = task.subtask()}; }
+
+void write(const weir::JobPackage& package, JobPackage& out) {
+  out.set_file_name(package.file_name);
+  out.set_text(package.text);
+  write_options(package.variables, *out.mutable_variables());
+  write_options(package.defaults, *out.mutable_defaults());
+  write_options(package.overrides, *out.mutable_overrides());
+}
+
+weir::JobPackage read(const JobPackage& package) {
+  return {.file_name = package.file_name(),
+          .text = package.text(),
+          .variables = read_options(package.variables()),
+          .defaults = read_options(package.defaults()),
+          .overrides = read_options(package.overrides())};
+}
+
+void write(const TaskSnapshot& snapshot, OperatorStates& out) {
+  for (const auto& [uid, state] : snapshot) {
+    OperatorState& written = *out.Add();
+    written.set_uid(uid);
+    written.set_state(state.bytes);
+    written.set_has_pending_output(state.has_pending_output);
+    written.set_covers_output(state.covers_output);
+    for (const AttachedFile& file : state.files) {
+      OperatorState::File& entry = *written.add_files();
+      entry.set_name(file.name);
+      entry.set_size(file.digest.size);
+      entry.set_checksum(file.digest.checksum);
+    }
+  }
+}
+
+TaskSnapshot read(const OperatorStates& states) {
+  TaskSnapshot snapshot;
+  for (const OperatorState& written : states) {
+    SubtaskState& state = snapshot[written.uid()];
+    state.bytes = written.state();
+    state.has_pending_output = written.has_pending_output();
+    state.covers_output = written.covers_output();
+    for (const OperatorState::File& file : written.files()) {
+      state.files.push_back(
+          {.name = file.name(), .digest = {.size = file.size(), .checksum = file.checksum()}});
+    }
+  }
+  return snapshot;
+}
+
+void write(const Error& error, Failure& out) {
+  out.set_kind(static_cast<Failure::Kind>(error.kind()));
+  out.set_message(error.what());
+}
+
+Error read(const Failure& failure) {
+  const bool is_known = Failure::Kind_IsValid(failure.kind());
+  return {is_known ? static_cast<ErrorKind>(failure.kind()) : ErrorKind::kPermanent,
+          failure.message()};
+}
+
+}  // namespace weir::rpc

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "base/error.h"
+#include "runtime/graph/job_package.h"
+#include "runtime/graph/task_id.h"
+#include "runtime/proto/control.pb.h"
+
+/// Between the runtime's types and their wire forms. Only source files include this header.
+namespace weir::rpc {
+
+using OperatorStates = google::protobuf::RepeatedPtrField<OperatorState>;
+
+void write(const weir::TaskId& task, TaskId& out);
+void write(const weir::JobPackage& package, JobPackage& out);
+void write(const TaskSnapshot& snapshot, OperatorStates& out);
+void write(const Error& error, Failure& out);
+
+weir::TaskId read(const TaskId& task);
+weir::JobPackage read(const JobPackage& package);
+TaskSnapshot read(const OperatorStates& states);
+Error read(const Failure& failure);
+
+}  // namespace weir::rpc

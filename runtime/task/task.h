@@ -1,0 +1,87 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <thread>
+
+#include "base/error.h"
+#include "runtime/graph/job.h"
+#include "runtime/graph/task_id.h"
+#include "runtime/metrics/metrics.h"
+#include "runtime/task/mailbox.h"
+#include "runtime/task/scheduler.h"
+
+namespace weir {
+
+class OperatorChain;
+
+/// Hears what becomes of tasks. Calls come from any thread and must not block.
+class TaskObserver {
+ public:
+  virtual ~TaskObserver() = default;
+
+  virtual void on_running(TaskId task) = 0;
+  virtual void on_input_ended(TaskId task) = 0;
+  virtual void on_snapshot(TaskId task, BarrierId barrier, const TaskSnapshot& snapshot) = 0;
+  /// At most once, and not for what goes wrong after cancel().
+  virtual void on_failed(TaskId task, const Error& error) = 0;
+  /// Always the last call: the operators are gone.
+  virtual void on_exited(TaskId task) = 0;
+};
+
+struct TaskSpec {
+  std::shared_ptr<const Job> job;
+  TaskId id;
+  Attempt attempt;
+  /// By uid: the state of each operator's coordinator, and of this subtask.
+  std::map<std::string, std::string> coordinator_states;
+  TaskSnapshot restored;
+  std::string attachment_directory;
+};
+
+/// One running subtask of a chain. A plain thread builds its operators and takes them down, since
+/// both may block. In between, a mailbox loop on the scheduler feeds them. All methods are safe
+/// from any thread and return at once.
+class Task {
+ public:
+  /// Starts the task. The references must outlive it.
+  Task(TaskSpec spec, Scheduler& scheduler, MetricRegistry& metrics, TaskObserver& observer);
+  Task(const Task&) = delete;
+  Task& operator=(const Task&) = delete;
+  /// Cancels, and waits for the task to exit.
+  ~Task();
+
+  void trigger_checkpoint(const Barrier& barrier);
+  void notify_checkpoint_complete(BarrierId barrier);
+  void notify_checkpoint_aborted(BarrierId barrier);
+  /// Reads no more input, but goes on serving checkpoints.
+  void stop_reading();
+  /// Closes the operators in good order and exits.
+  void finish();
+  void cancel();
+
+ private:
+  void supervise();
+  OperatorContext context_of(const Node& node);
+  void run_mailbox_loop();
+  void fail(const Error& error);
+
+  const TaskSpec spec_;
+  Scheduler& scheduler_;
+  MetricRegistry& metrics_;
+  TaskObserver& observer_;
+  std::stop_source cancellation_;
+  std::unique_ptr<Signal> signal_;
+  Mailbox mailbox_;
+
+  /// Used by the mailbox loop while that runs, and otherwise by the supervisor.
+  std::unique_ptr<OperatorChain> chain_;
+  bool reading_ = true;
+  bool finishing_ = false;
+
+  std::jthread supervisor_;
+};
+
+}  // namespace weir
