@@ -20,6 +20,7 @@ add_subdirectory(state)
 add_subdirectory(runtime)
 add_subdirectory(connectors)
 add_subdirectory(sql)
+add_subdirectory(cli)
 
 if(WEIR_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,102 @@
+#include "cli/job_loading.h"
+
+#include <cstdlib>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/config_file.h"
+#include "connectors/formats/formats.h"
+#include "connectors/kafka/table/kafka_connector.h"
+#include "sql/compile.h"
+
+namespace weir::cli {
+namespace {
+
+constexpr std::size_t kLargestScript = std::size_t{16} << 20;
+
+const Plugins& plugins() {
+  static const Plugins instance = [] {
+    Plugins all;
+    add_formats(all);
+    kafka::add_connector(all);
+    return all;
+  }();
+  return instance;
+}
+
+/// The last of two pairs with one name wins.
+OptionMap parse_pairs(const std::vector<std::string>& pairs, std::string_view flag) {
+  OptionMap map;
+  for (const std::string& pair : pairs) {
+    const std::size_t equals = pair.find('=');
+    if (equals == std::string::npos || equals == 0) {
+      // The text may be a secret whose name was forgotten, so only its start is shown.
+      throw UsageError(fmt::format("{} takes NAME=VALUE, not {}", flag, quote(pair, 40)));
+    }
+    map[pair.substr(0, equals)] = pair.substr(equals + 1);
+  }
+  return map;
+}
+
+JobPackage read_package(const JobArguments& arguments) {
+  JobPackage package{.file_name = arguments.file,
+                     .defaults = read_config_file(arguments.config_file),
+                     .overrides = parse_pairs(arguments.settings, "-D")};
+  if (arguments.parallelism) {
+    const std::optional<std::int64_t> number = parse_integer(*arguments.parallelism);
+    if (!number || *number < 1 || *number > kMaxParallelism) {
+      throw UsageError(fmt::format("-p takes a number from 1 to {}, not {}", kMaxParallelism,
+                                   quote(*arguments.parallelism)));
+    }
+    package.overrides["parallelism.default"] = *arguments.parallelism;
+  }
+  if (arguments.file.ends_with(".so") || arguments.file.ends_with(".jar")) {
+    throw UsageError(quote_path(arguments.file) +
+                     " is not a SQL file, and other kinds of job are not supported yet");
+  }
+  const auto error = error_from([&] { package.text = read_file(arguments.file, kLargestScript); });
+  if (error) throw UsageError(error->what());
+  return package;
+}
+
+template <typename Lookup>
+Job compile(const JobPackage& package, Lookup variable) {
+  return sql::compile({.file_name = package.file_name,
+                       .text = package.text,
+                       .variable = variable,
+                       .defaults = package.defaults,
+                       .overrides = package.overrides},
+                      plugins());
+}
+
+}  // namespace
+
+LoadedJob load_job(const JobArguments& arguments) {
+  JobPackage package = read_package(arguments);
+  const OptionMap given = parse_pairs(arguments.variables, "--var");
+  // The package takes along the variables that the script uses, and no others.
+  Job job = compile(package, [&](const std::string& name) -> std::optional<std::string> {
+    const auto found = given.find(name);
+    const char* value = found != given.end() ? found->second.c_str() : std::getenv(name.c_str());
+    if (value == nullptr) return std::nullopt;
+    return package.variables[name] = value;
+  });
+  std::set<std::string> shown;
+  for (const std::string& notice : job.notices) {
+    if (shown.insert(notice).second) log::warn(notice);
+  }
+  return {.package = std::move(package), .job = std::move(job)};
+}
+
+Job plan_job(const JobPackage& package) {
+  return compile(package, [&](const std::string& name) {
+    return OptionReader(package.variables).text(name);
+  });
+}
+
+}  // namespace weir::cli

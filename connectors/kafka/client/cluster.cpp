@@ -1,0 +1,278 @@
+#include "connectors/kafka/client/cluster.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "connectors/kafka/client/handle.h"
+
+namespace weir::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// What one try came to.
+struct Outcome {
+  rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
+  std::string cause;
+};
+
+Outcome outcome_of(rd_kafka_resp_err_t code, const char* cause) {
+  return {code, cause == nullptr ? "" : cause};
+}
+
+/// Repeats `attempt` until it succeeds, fails for good, or the deadline passes.
+void keep_trying(Handle& handle, const Deadline& deadline, std::string_view doing,
+                 const std::function<Outcome()>& attempt) {
+  for (Duration pause = 20ms;; pause = std::min<Duration>(pause * 2, 250ms)) {
+    const Outcome outcome = attempt();
+    handle.serve_events();
+    if (outcome.code == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+    if (kind_of(outcome.code) != ErrorKind::kTransient || deadline.expired()) {
+      throw handle.error(doing, outcome.code, outcome.cause);
+    }
+    deadline.back_off(pause);
+  }
+}
+
+/// Sends an admin request with `send`, and hands a reply that is no error to `read`.
+void administer(Handle& handle, const Deadline& deadline, std::string_view doing,
+                const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& send,
+                const std::function<Outcome(rd_kafka_event_t*)>& read) {
+  keep_trying(handle, deadline, doing, [&] {
+    const std::unique_ptr<rd_kafka_AdminOptions_t, Deleter<rd_kafka_AdminOptions_destroy>> options(
+        rd_kafka_AdminOptions_new(handle.get(), RD_KAFKA_ADMIN_OP_ANY));
+    rd_kafka_AdminOptions_set_request_timeout(options.get(), next_wait_ms(deadline, 10s), nullptr,
+                                              0);
+    const QueuePtr replies(rd_kafka_queue_new(handle.get()));
+    send(options.get(), replies.get());
+    EventPtr reply;
+    while (!reply) reply.reset(rd_kafka_queue_poll(replies.get(), next_wait_ms(deadline, 100ms)));
+    const rd_kafka_resp_err_t code = rd_kafka_event_error(reply.get());
+    return code == RD_KAFKA_RESP_ERR_NO_ERROR
+               ? read(reply.get())
+               : outcome_of(code, rd_kafka_event_error_string(reply.get()));
+  });
+}
+
+using OffsetQuery = rd_kafka_resp_err_t (*)(rd_kafka_t*, rd_kafka_topic_partition_list_t*, int);
+
+/// Runs a query that takes `argument` in place of each offset and fills in the answers. Partitions
+/// without an answer are left out.
+Offsets query_offsets(Handle& handle, const Deadline& deadline, std::string_view what,
+                      OffsetQuery query, const std::vector<TopicPartition>& partitions,
+                      std::int64_t argument) {
+  Offsets answers;
+  if (partitions.empty()) return answers;
+  Offsets asked;
+  for (const TopicPartition& partition : partitions) asked[partition] = argument;
+  const std::string doing = fmt::format("read {} of topic {}", what, quote(partitions[0].topic));
+  // The query cannot be interrupted, so it starts short and grows for a slow cluster.
+  Duration wait = 1s;
+  keep_trying(handle, deadline, doing, [&]() -> Outcome {
+    const PartitionList list = to_list(asked);
+    const rd_kafka_resp_err_t code = query(handle.get(), list.get(), next_wait_ms(deadline, wait));
+    wait = std::min<Duration>(wait * 2, 4s);
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return {code};
+    answers.clear();
+    for (const rd_kafka_topic_partition_t& entry : entries_of(*list)) {
+      if (entry.err != RD_KAFKA_RESP_ERR_NO_ERROR) return {entry.err};
+      if (entry.offset >= 0) answers[{entry.topic, entry.partition}] = entry.offset;
+    }
+    return {};
+  });
+  return answers;
+}
+
+/// Every partition has a start and an end, so a missing one means that its leader did not answer.
+rd_kafka_resp_err_t query_every_leader(rd_kafka_t* client, rd_kafka_topic_partition_list_t* list,
+                                       int wait_ms) {
+  const rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(client, list, wait_ms);
+  const bool is_missing = std::ranges::any_of(entries_of(*list), [](const auto& entry) {
+    return entry.err == RD_KAFKA_RESP_ERR_NO_ERROR && entry.offset < 0;
+  });
+  return code == RD_KAFKA_RESP_ERR_NO_ERROR && is_missing ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE
+                                                          : code;
+}
+
+Properties with_isolation(Properties properties, Isolation isolation) {
+  properties["isolation.level"] = to_string(isolation);
+  return properties;
+}
+
+}  // namespace
+
+std::string to_string(Isolation isolation) {
+  return isolation == Isolation::kCommitted ? "read_committed" : "read_uncommitted";
+}
+
+std::vector<TopicPartition> partitions_of(const std::vector<TopicInfo>& topics) {
+  std::vector<TopicPartition> all;
+  for (const TopicInfo& topic : topics) {
+    for (std::int32_t partition = 0; partition < topic.partitions; ++partition) {
+      all.push_back({topic.name, partition});
+    }
+  }
+  return all;
+}
+
+Cluster::Cluster(Properties properties, Isolation isolation, std::stop_token cancelled,
+                 Duration patience)
+    : handle_(std::make_unique<Handle>(RD_KAFKA_CONSUMER,
+                                       with_isolation(std::move(properties), isolation))),
+      cancelled_(std::move(cancelled)),
+      patience_(patience) {}
+
+Cluster::~Cluster() = default;
+
+std::string Cluster::id() {
+  // A refusal is an answer, so it is waited out for less time than silence.
+  const Deadline if_refused(std::min<Duration>(patience_, 3s), cancelled_);
+  const Deadline if_silent(std::min<Duration>(patience_, 10s), cancelled_);
+  while (true) {
+    const rd_kafka_metadata_t* metadata = nullptr;
+    const rd_kafka_resp_err_t code =
+        rd_kafka_metadata(handle_->get(), 0, nullptr, &metadata, next_wait_ms(if_silent));
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      rd_kafka_metadata_destroy(metadata);
+      if (char* text = rd_kafka_clusterid(handle_->get(), next_wait_ms(if_silent))) {
+        std::string id = text;
+        rd_kafka_mem_free(handle_->get(), text);
+        return id;
+      }
+    }
+    handle_->serve_events();
+    if (if_silent.expired() || (if_refused.expired() && handle_->all_brokers_were_down())) {
+      throw handle_->error("reach any broker", RD_KAFKA_RESP_ERR__TRANSPORT,
+                           "check 'properties.bootstrap.servers'");
+    }
+    if_silent.back_off(50ms);
+  }
+}
+
+std::optional<TopicInfo> Cluster::find_topic(const std::string& name) {
+  const char* names = name.c_str();
+  const std::unique_ptr<rd_kafka_TopicCollection_t, Deleter<rd_kafka_TopicCollection_destroy>>
+      topics(rd_kafka_TopicCollection_of_topic_names(&names, 1));
+  std::optional<TopicInfo> info;
+  administer(
+      *handle_, Deadline(patience_, cancelled_), "describe topic " + quote(name),
+      [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* replies) {
+        rd_kafka_DescribeTopics(handle_->get(), topics.get(), options, replies);
+      },
+      [&](rd_kafka_event_t* reply) -> Outcome {
+        std::size_t count = 0;
+        const auto** found = rd_kafka_DescribeTopics_result_topics(
+            rd_kafka_event_DescribeTopics_result(reply), &count);
+        if (count != 1) return {RD_KAFKA_RESP_ERR__PARTIAL};
+        const rd_kafka_resp_err_t code =
+            rd_kafka_error_code(rd_kafka_TopicDescription_error(found[0]));
+        if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return {};
+        if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return {code};
+        rd_kafka_TopicDescription_partitions(found[0], &count);
+        const rd_kafka_Uuid_t* id = rd_kafka_TopicDescription_topic_id(found[0]);
+        const auto high = static_cast<std::uint64_t>(rd_kafka_Uuid_most_significant_bits(id));
+        const auto low = static_cast<std::uint64_t>(rd_kafka_Uuid_least_significant_bits(id));
+        info = {.name = name,
+                .id = (high | low) == 0 ? "" : fmt::format("{:016x}{:016x}", high, low),
+                .partitions = static_cast<std::int32_t>(count)};
+        return {};
+      });
+  return info;
+}
+
+TopicInfo Cluster::topic(const std::string& name) {
+  // A topic that was made a moment ago may not have reached the broker that we ask.
+  const Deadline deadline(2s, cancelled_);
+  while (true) {
+    if (std::optional<TopicInfo> info = find_topic(name)) return *info;
+    if (deadline.expired()) break;
+    deadline.back_off(50ms);
+  }
+  throw PermanentError(handle_
+                           ->error("use topic " + quote(name), RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION,
+                                   "the topic does not exist")
+                           .what());
+}
+
+std::optional<OptionMap> Cluster::topic_config(const std::string& name) {
+  const std::unique_ptr<rd_kafka_ConfigResource_t, Deleter<rd_kafka_ConfigResource_destroy>> topic(
+      rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, name.c_str()));
+  std::optional<OptionMap> config;
+  administer(
+      *handle_, Deadline(patience_, cancelled_), "read the configuration of topic " + quote(name),
+      [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* replies) {
+        rd_kafka_ConfigResource_t* resources = topic.get();
+        rd_kafka_DescribeConfigs(handle_->get(), &resources, 1, options, replies);
+      },
+      [&](rd_kafka_event_t* reply) -> Outcome {
+        std::size_t count = 0;
+        const auto** found = rd_kafka_DescribeConfigs_result_resources(
+            rd_kafka_event_DescribeConfigs_result(reply), &count);
+        if (count != 1) return {RD_KAFKA_RESP_ERR__PARTIAL};
+        const rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(found[0]);
+        if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) return {};
+        if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return {code};
+        config.emplace();
+        const auto** entries = rd_kafka_ConfigResource_configs(found[0], &count);
+        for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
+          const char* value = rd_kafka_ConfigEntry_value(entry);
+          if (value != nullptr) config->emplace(rd_kafka_ConfigEntry_name(entry), value);
+        }
+        return {};
+      });
+  return config;
+}
+
+bool Cluster::create_topic(const std::string& name, const OptionMap& config) {
+  const std::unique_ptr<rd_kafka_NewTopic_t, Deleter<rd_kafka_NewTopic_destroy>> topic(
+      rd_kafka_NewTopic_new(name.c_str(), 1, -1, nullptr, 0));
+  for (const auto& [key, value] : config) {
+    rd_kafka_NewTopic_set_config(topic.get(), key.c_str(), value.c_str());
+  }
+  bool accepted = true;
+  administer(
+      *handle_, Deadline(patience_, cancelled_), "create topic " + quote(name),
+      [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* replies) {
+        rd_kafka_NewTopic_t* topics = topic.get();
+        rd_kafka_CreateTopics(handle_->get(), &topics, 1, options, replies);
+      },
+      [&](rd_kafka_event_t* reply) -> Outcome {
+        std::size_t count = 0;
+        const auto** found =
+            rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(reply), &count);
+        if (count != 1) return {RD_KAFKA_RESP_ERR__PARTIAL};
+        const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(found[0]);
+        accepted =
+            code != RD_KAFKA_RESP_ERR_INVALID_CONFIG && code != RD_KAFKA_RESP_ERR_POLICY_VIOLATION;
+        if (!accepted || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) return {};
+        return outcome_of(code, rd_kafka_topic_result_error_string(found[0]));
+      });
+  return accepted;
+}
+
+Offsets Cluster::start_offsets(const std::vector<TopicPartition>& partitions) {
+  return query_offsets(*handle_, Deadline(patience_, cancelled_), "the first offsets",
+                       query_every_leader, partitions, RD_KAFKA_OFFSET_BEGINNING);
+}
+
+Offsets Cluster::end_offsets(const std::vector<TopicPartition>& partitions) {
+  return query_offsets(*handle_, Deadline(patience_, cancelled_), "the end offsets",
+                       query_every_leader, partitions, RD_KAFKA_OFFSET_END);
+}
+
+Offsets Cluster::offsets_at_time(const std::vector<TopicPartition>& partitions,
+                                 std::int64_t epoch_millis) {
+  return query_offsets(*handle_, Deadline(patience_, cancelled_), "the offsets by time",
+                       rd_kafka_offsets_for_times, partitions, epoch_millis);
+}
+
+Offsets Cluster::committed_offsets(const std::vector<TopicPartition>& partitions) {
+  return query_offsets(*handle_, Deadline(patience_, cancelled_), "the group's offsets",
+                       rd_kafka_committed, partitions, RD_KAFKA_OFFSET_INVALID);
+}
+
+}  // namespace weir::kafka

@@ -1,0 +1,174 @@
+#include "connectors/kafka/client/consumer.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "connectors/kafka/client/handle.h"
+
+namespace weir::kafka {
+namespace {
+
+Properties consumer_properties(Properties properties, Isolation isolation) {
+  properties["isolation.level"] = to_string(isolation);
+  properties["auto.offset.reset"] = "error";
+  properties["enable.auto.commit"] = "false";
+  properties["enable.auto.offset.store"] = "false";
+  properties["enable.partition.eof"] = "true";
+  // The client reads only with a group, though it neither joins this one nor commits to it.
+  properties.try_emplace("group.id", "weir-unused");
+  properties.try_emplace("check.crcs", "true");
+  // The defaults hold 64 MiB, and stop fetching for a whole second when that is reached.
+  properties.try_emplace("queued.min.messages", "20000");
+  properties.try_emplace("queued.max.messages.kbytes", "16384");
+  properties.try_emplace("fetch.queue.backoff.ms", "5");
+  // A fetch that waits on empty partitions also keeps the broker's other partitions waiting.
+  properties.try_emplace("fetch.wait.max.ms", "100");
+  return properties;
+}
+
+std::string_view view_of(const void* bytes, std::size_t size) {
+  return {static_cast<const char*>(bytes), size};
+}
+
+}  // namespace
+
+struct Consumer::State {
+  State(const Properties& properties, std::function<void()> ready)
+      : on_ready(std::move(ready)),
+        handle(RD_KAFKA_CONSUMER, properties),
+        records(rd_kafka_queue_get_consumer(handle.get())),
+        commits(rd_kafka_queue_new(handle.get())) {
+    if (!on_ready) return;
+    for (rd_kafka_queue_t* queue : {records.get(), commits.get()}) {
+      rd_kafka_queue_cb_event_enable(
+          queue, [](rd_kafka_t*, void* self) { static_cast<State*>(self)->on_ready(); }, this);
+    }
+  }
+
+  ~State() {
+    free_messages();
+    for (rd_kafka_queue_t* queue : {records.get(), commits.get()}) {
+      rd_kafka_queue_cb_event_enable(queue, nullptr, nullptr);
+    }
+  }
+
+  void free_messages() {
+    for (rd_kafka_message_t* message : messages) rd_kafka_message_destroy(message);
+    messages.clear();
+  }
+
+  PartitionIndex index_of(const rd_kafka_message_t& message) const {
+    return indexes.at({rd_kafka_topic_name(message.rkt), message.partition});
+  }
+
+  void take_event(const rd_kafka_message_t& event) {
+    switch (event.err) {
+      case RD_KAFKA_RESP_ERR__PARTITION_EOF:
+        return fetched.ends.push_back({index_of(event), event.offset});
+      case RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET:
+        return fetched.out_of_range.push_back(index_of(event));
+      case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
+        return;  // Reading needs no group, and a commit reports its own failure.
+      default:
+        // After a damaged batch the client skips ahead, so nothing read with it may be used.
+        const std::string what =
+            event.rkt == nullptr
+                ? "records"
+                : TopicPartition{rd_kafka_topic_name(event.rkt), event.partition}.to_string();
+        throw handle.error("read " + what, event.err, rd_kafka_message_errstr(&event));
+    }
+  }
+
+  void check(rd_kafka_error_t* result) const {
+    if (const ErrorPtr error{result}) throw handle.error("assign partitions", *error);
+  }
+
+  const std::function<void()> on_ready;
+  Handle handle;
+  const QueuePtr records;
+  const QueuePtr commits;
+  std::map<TopicPartition, PartitionIndex> indexes;
+  /// These own the bytes that `fetched` points to.
+  std::vector<rd_kafka_message_t*> messages;
+  Fetched fetched;
+};
+
+Consumer::Consumer(Properties properties, Isolation isolation, std::function<void()> on_ready)
+    : state_(std::make_unique<State>(consumer_properties(std::move(properties), isolation),
+                                     std::move(on_ready))) {}
+
+Consumer::~Consumer() = default;
+
+void Consumer::assign(const Offsets& starts) {
+  for (const auto& [partition, offset] : starts) {
+    state_->indexes.try_emplace(partition, state_->indexes.size());
+  }
+  state_->check(rd_kafka_incremental_assign(state_->handle.get(), to_list(starts).get()));
+}
+
+void Consumer::release(const TopicPartition& partition) {
+  state_->check(rd_kafka_incremental_unassign(state_->handle.get(), to_list({{partition, 0}}).get()));
+}
+
+const Fetched& Consumer::poll(std::size_t most_records, Duration wait) {
+  State& state = *state_;
+  Fetched& fetched = state.fetched;
+  state.free_messages();
+  fetched.positions.clear();
+  fetched.keys.clear();
+  fetched.values.clear();
+  fetched.ends.clear();
+  fetched.out_of_range.clear();
+
+  state.messages.resize(most_records);
+  const ssize_t count = rd_kafka_consume_batch_queue(
+      state.records.get(), static_cast<int>(wait.count()), state.messages.data(), most_records);
+  state.messages.resize(std::max<ssize_t>(count, 0));
+  if (count <= 0) state.handle.serve_events();
+
+  // Records come in long runs from one partition, so the look-up is rare.
+  const rd_kafka_message_t* run = nullptr;
+  PartitionIndex partition = 0;
+  for (const rd_kafka_message_t* message : state.messages) {
+    if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) [[unlikely]] {
+      state.take_event(*message);
+      continue;
+    }
+    if (run == nullptr || message->partition != run->partition || message->rkt != run->rkt) {
+      run = message;
+      partition = state.index_of(*message);
+    }
+    fetched.positions.push_back({partition, message->offset});
+    fetched.keys.push_back(view_of(message->key, message->key_len));
+    fetched.values.push_back(view_of(message->payload, message->len));
+  }
+  return fetched;
+}
+
+void Consumer::commit(const Offsets& offsets) {
+  const rd_kafka_resp_err_t code = rd_kafka_commit_queue(
+      state_->handle.get(), to_list(offsets).get(), state_->commits.get(), nullptr, nullptr);
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw state_->handle.error("commit offsets", code);
+}
+
+std::optional<CommitResult> Consumer::poll_commit(Duration wait) {
+  const EventPtr reply(rd_kafka_queue_poll(state_->commits.get(), static_cast<int>(wait.count())));
+  if (!reply) return std::nullopt;
+  CommitResult result;
+  rd_kafka_resp_err_t code = rd_kafka_event_error(reply.get());
+  if (const auto* list = rd_kafka_event_topic_partition_list(reply.get())) {
+    for (const rd_kafka_topic_partition_t& entry : entries_of(*list)) {
+      if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = entry.err;
+      result.offsets[{entry.topic, entry.partition}] = entry.offset;
+    }
+  }
+  if (code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID) {
+    result.failure = "the group has live members, so only they may commit";
+  } else if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    result.failure = rd_kafka_err2str(code);
+  }
+  return result;
+}
+
+}  // namespace weir::kafka

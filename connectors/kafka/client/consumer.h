@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time.h"
+#include "connectors/kafka/client/cluster.h"
+
+namespace weir::kafka {
+
+/// Partitions are known by their place in the order in which they were first assigned.
+using PartitionIndex = std::uint32_t;
+
+/// What one poll found. A view whose data() is null is a null key or value.
+struct Fetched {
+  struct Position {
+    PartitionIndex partition = 0;
+    Offset offset = 0;
+  };
+
+  /// One entry in each for every record.
+  std::vector<Position> positions;
+  std::vector<std::string_view> keys;
+  std::vector<std::string_view> values;
+
+  /// A partition had nothing more to read before this offset. That also passes over commit
+  /// markers and aborted records, which are never seen.
+  std::vector<Position> ends;
+  /// These partitions do not hold the offset to read next. Reading them has stopped.
+  std::vector<PartitionIndex> out_of_range;
+
+  bool empty() const { return positions.empty() && ends.empty() && out_of_range.empty(); }
+};
+
+struct CommitResult {
+  Offsets offsets;
+  /// Empty on success.
+  std::string failure;
+};
+
+/// Reads the partitions that it is given; it never joins a group. Calls come one at a time, and
+/// wait for a broker only where they say so.
+class Consumer {
+ public:
+  /// `on_ready` runs on another thread when a poll that found nothing would now find something.
+  /// commit() needs a 'group.id'.
+  Consumer(Properties properties, Isolation isolation, std::function<void()> on_ready = nullptr);
+  ~Consumer();
+
+  /// Starts reading partitions, or moves within ones that have been released.
+  void assign(const Offsets& starts);
+  void release(const TopicPartition& partition);
+
+  /// The result and its views last until the next poll. Throws if records cannot be read.
+  const Fetched& poll(std::size_t most_records, Duration wait = Duration(0));
+
+  /// Starts a commit, whose result poll_commit() gives.
+  void commit(const Offsets& offsets);
+  std::optional<CommitResult> poll_commit(Duration wait = Duration(0));
+
+ private:
+  struct State;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace weir::kafka

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <librdkafka/rdkafka.h>
+
+#include "base/blocking.h"
+#include "base/error.h"
+#include "connectors/kafka/client/properties.h"
+#include "connectors/kafka/client/topic_partition.h"
+
+/// What the clients in this folder share. Only their source files include this header.
+namespace weir::kafka {
+
+template <auto Destroy>
+struct Deleter {
+  template <typename T>
+  void operator()(T* object) const {
+    Destroy(object);
+  }
+};
+
+using ErrorPtr = std::unique_ptr<rd_kafka_error_t, Deleter<rd_kafka_error_destroy>>;
+using EventPtr = std::unique_ptr<rd_kafka_event_t, Deleter<rd_kafka_event_destroy>>;
+using QueuePtr = std::unique_ptr<rd_kafka_queue_t, Deleter<rd_kafka_queue_destroy>>;
+using PartitionList = std::unique_ptr<rd_kafka_topic_partition_list_t,
+                                      Deleter<rd_kafka_topic_partition_list_destroy>>;
+
+PartitionList to_list(const Offsets& offsets);
+std::span<const rd_kafka_topic_partition_t> entries_of(const rd_kafka_topic_partition_list_t& list);
+
+/// How long to block in one call that cannot be interrupted. Throws Cancelled.
+int next_wait_ms(const Deadline& deadline, Duration longest = std::chrono::seconds(1));
+
+/// Whether trying again can ever get past `code`.
+ErrorKind kind_of(rd_kafka_resp_err_t code);
+
+/// A librdkafka client, and what it has reported in the background.
+class Handle {
+ public:
+  /// Throws UsageError if the properties do not go together.
+  Handle(rd_kafka_type_t type, const Properties& properties);
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle();
+
+  rd_kafka_t* get() const { return client_; }
+
+  /// Takes in the client's events, waiting up to `wait_ms` for the first. Throws if logging in
+  /// failed or a record was not delivered.
+  void serve_events(int wait_ms = 0);
+  /// As of the last serve_events(): every broker has been tried, and none could be reached.
+  bool all_brokers_were_down() const { return all_brokers_were_down_; }
+  int end_transaction_requests() const { return end_transaction_requests_; }
+
+  /// "cannot `doing`: `cause`", with the brokers' address and any trouble in reaching them.
+  Error error(std::string_view doing, rd_kafka_resp_err_t code, std::string_view cause = "") const;
+  Error error(std::string_view doing, const rd_kafka_error_t& failure) const;
+
+ private:
+  static void on_log(const rd_kafka_t* client, int level, const char* facility, const char* text);
+  static void count_transaction_ends(rd_kafka_conf_t* conf, Handle& handle);
+  void on_error(rd_kafka_event_t& event);
+  void on_delivery_report(rd_kafka_event_t& event) const;
+
+  std::string servers_;
+  bool all_brokers_were_down_ = false;
+  std::atomic<int> end_transaction_requests_ = 0;
+
+  /// Written by the client's threads.
+  mutable std::mutex mutex_;
+  std::string connection_trouble_;
+  TimePoint connection_trouble_time_;
+
+  rd_kafka_t* client_ = nullptr;
+  QueuePtr events_;
+};
+
+}  // namespace weir::kafka

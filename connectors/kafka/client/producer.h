@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/blocking.h"
+#include "connectors/kafka/client/properties.h"
+
+namespace weir::kafka {
+
+/// A view whose data() is null is a null key or value.
+struct OutgoingRecord {
+  /// Leaves the choice to the key's murmur2 hash, as in Java's client; or, with no key, to
+  /// whichever partition is being filled.
+  static constexpr std::int32_t kAnyPartition = -1;
+
+  std::string_view key;
+  std::string_view value;
+  std::int32_t partition = kAnyPartition;
+};
+
+/// The size of a batch that holds this record alone, which is what a broker holds against a
+/// topic's max.message.bytes.
+std::size_t size_on_wire(const OutgoingRecord& record);
+
+/// Calls block, come one at a time, and throw an Error or Cancelled. After that the producer is
+/// only good for abort_transaction() and for destruction, which drops what was not delivered.
+class Producer {
+ public:
+  explicit Producer(Properties properties);
+  ~Producer();
+
+  /// Copies and queues the records, in order. Waits while the queue is full.
+  void send(const std::string& topic, std::span<const OutgoingRecord> records,
+            const Deadline& deadline);
+  /// Returns once every record has been delivered.
+  void flush(const Deadline& deadline);
+  /// Throws if a record has failed since the last call.
+  void check_deliveries();
+
+  /// Takes over the 'transactional.id': fences its last holder and ends what that left open.
+  void init_transactions(const Deadline& deadline);
+  void begin_transaction();
+  /// Flushes and commits. After an error, the commit may or may not have happened.
+  void commit_transaction(const Deadline& deadline);
+  void abort_transaction(const Deadline& deadline);
+
+  /// The last commit took more than one request. A copy may still be on its way and would commit
+  /// the next transaction early, so this producer must not begin one.
+  bool commit_was_repeated() const;
+
+ private:
+  struct State;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace weir::kafka

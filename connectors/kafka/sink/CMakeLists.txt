@@ -1,0 +1,18 @@
+weir_proto_library(weir_kafka_sink_proto PROTOS sink_state.proto)
+weir_library(weir_kafka_sink
+  SOURCES
+    exactly_once_delivery.cpp
+    kafka_sink.cpp
+    marker_topic.cpp
+    plain_delivery.cpp
+    record_block.cpp
+    redo_segment.cpp
+    replay_plan.cpp
+    sender.cpp
+    sink_coordinator.cpp
+    sink_recovery.cpp
+    sink_state.cpp
+    topic_rules.cpp
+    transactional_producer.cpp
+  PUBLIC weir_kafka_client weir_graph
+  PRIVATE weir_kafka_sink_proto)

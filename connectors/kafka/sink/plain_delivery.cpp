@@ -1,0 +1,53 @@
+// The guarantees 'none' and 'at-least-once': no log and no transactions.
+
+#include <utility>
+#include <vector>
+
+#include "connectors/kafka/sink/delivery.h"
+#include "connectors/kafka/sink/record_block.h"
+#include "connectors/kafka/sink/topic_rules.h"
+
+namespace weir::kafka {
+namespace {
+
+class PlainDelivery final : public Delivery {
+ public:
+  PlainDelivery(const SinkConfig& config, const SinkTarget& target,
+                const std::stop_token& cancelled)
+      : config_(config),
+        topic_(target.topic),
+        // Each record has its own delivery timeout, and that is what ends a wait.
+        unlimited_(std::chrono::years(100), cancelled),
+        producer_(within_rules(config.properties, target.rules)) {}
+
+  void write(std::string_view block) override {
+    read_records(block, records_);
+    producer_.send(topic_, records_, unlimited_);
+    has_written_ = true;
+  }
+
+  SubtaskState seal() override {
+    config_.guarantee == Guarantee::kNone ? check() : producer_.flush(unlimited_);
+    return {.covers_output = std::exchange(has_written_, false)};
+  }
+
+  void check() override { producer_.check_deliveries(); }
+  void close() override { producer_.flush(unlimited_); }
+
+ private:
+  const SinkConfig& config_;
+  const std::string& topic_;
+  const Deadline unlimited_;
+  Producer producer_;
+  std::vector<OutgoingRecord> records_;
+  bool has_written_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Delivery> make_plain_delivery(const SinkConfig& config, const SinkTarget& target,
+                                              const std::stop_token& cancelled) {
+  return std::make_unique<PlainDelivery>(config, target, cancelled);
+}
+
+}  // namespace weir::kafka

@@ -1,0 +1,65 @@
+#include "connectors/kafka/sink/redo_segment.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/ids.h"
+#include "base/little_endian.h"
+
+namespace weir::kafka {
+namespace {
+
+constexpr std::uint32_t kFormatVersion = 1;
+
+std::string file_header() {
+  std::string header = "WEIRREDO";
+  append_little_endian(header, kFormatVersion);
+  return header;
+}
+
+}  // namespace
+
+SegmentWriter::SegmentWriter(std::string directory)
+    : directory_(std::move(directory)),
+      name_("redo-" + random_id()),
+      file_(File::create(directory_ + "/" + name_)) {
+  write(file_header());
+}
+
+void SegmentWriter::append(std::string_view block) {
+  std::string length;
+  append_little_endian<std::uint64_t>(length, block.size());
+  write(length);
+  write(block);
+}
+
+void SegmentWriter::write(std::string_view bytes) {
+  file_.write(bytes);
+  checksum_.add(bytes);
+  size_ += bytes.size();
+}
+
+AttachedFile SegmentWriter::seal() {
+  file_.sync();
+  sync_directory(directory_);
+  return {.name = name_, .digest = {.size = size_, .checksum = checksum_.value()}};
+}
+
+SegmentReader::SegmentReader(const std::string& path) : file_(File::open_for_reading(path)) {
+  const std::string expected = file_header();
+  if (file_.read(expected.size()) != expected) {
+    throw PermanentError(quote_path(path) + " is not a redo segment that this Weir can read");
+  }
+}
+
+std::optional<std::string> SegmentReader::next_block() {
+  const std::string length = file_.read(sizeof(std::uint64_t));
+  if (length.empty()) return std::nullopt;
+  if (length.size() == sizeof(std::uint64_t)) {
+    const auto size = read_little_endian<std::uint64_t>(length);
+    if (std::string block = file_.read(size); block.size() == size) return block;
+  }
+  throw PermanentError(quote_path(file_.path()) + " is cut short");
+}
+
+}  // namespace weir::kafka

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "state/operator_state.h"
+
+/// A redo segment is a file of the blocks that a subtask wrote between two barriers. Calls block.
+namespace weir::kafka {
+
+class SegmentWriter {
+ public:
+  /// Creates a file with a name of its own in `directory`.
+  explicit SegmentWriter(std::string directory);
+
+  void append(std::string_view block);
+  /// Makes the file durable.
+  AttachedFile seal();
+
+ private:
+  void write(std::string_view bytes);
+
+  std::string directory_;
+  std::string name_;
+  File file_;
+  std::uint64_t size_ = 0;
+  RunningChecksum checksum_;
+};
+
+/// Trusts the content: the checkpoint that lists the file has verified it.
+class SegmentReader {
+ public:
+  explicit SegmentReader(const std::string& path);
+
+  /// None at the end.
+  std::optional<std::string> next_block();
+
+ private:
+  File file_;
+};
+
+}  // namespace weir::kafka

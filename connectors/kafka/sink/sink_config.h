@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.h"
+#include "connectors/kafka/client/properties.h"
+#include "runtime/data/row_batch.h"
+
+namespace weir::kafka {
+
+/// An exactly-once sink's uid is this and its transactional id prefix.
+inline constexpr std::string_view kExactlyOnceUidPrefix = "kafka-transactions:";
+
+enum class Guarantee : std::uint8_t { kNone, kAtLeastOnce, kExactlyOnce };
+
+enum class Partitioner : std::uint8_t {
+  kDefault,     ///< By the key's hash, or in sticky batches.
+  kFixed,       ///< Subtask modulo partitions.
+  kRoundRobin,  ///< Each record to the next partition.
+};
+
+/// What to do with a checkpoint's pending output when the commit markers contradict it.
+enum class RecoveryPolicy : std::uint8_t { kFail, kReplay, kSkip };
+
+/// A kBytes column each, with a value for every row.
+struct EncodedRecords {
+  std::optional<Column> keys;
+  Column values;
+};
+
+/// Turns rows into records. One instance serves one subtask.
+class RecordEncoder {
+ public:
+  virtual ~RecordEncoder() = default;
+
+  /// Throws RowError.
+  virtual EncodedRecords encode(const RowBatch& rows) = 0;
+};
+
+struct SinkConfig {
+  Properties properties;
+  std::string topic;
+  Guarantee guarantee = Guarantee::kAtLeastOnce;
+  Partitioner partitioner = Partitioner::kDefault;
+
+  // For exactly-once.
+  std::string prefix;
+  Duration transaction_timeout{0};
+  RecoveryPolicy recovery_policy = RecoveryPolicy::kFail;
+
+  std::function<std::unique_ptr<RecordEncoder>()> make_encoder;
+};
+
+}  // namespace weir::kafka

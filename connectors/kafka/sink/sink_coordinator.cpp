@@ -1,0 +1,165 @@
+#include "connectors/kafka/sink/sink_coordinator.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/log.h"
+#include "connectors/kafka/sink/marker_topic.h"
+#include "connectors/kafka/sink/sink_recovery.h"
+#include "connectors/kafka/sink/topic_rules.h"
+
+namespace weir::kafka {
+namespace {
+
+/// Whoever wrote the marker with the highest attempt; null if there is no marker.
+const WriterId* last_writer(const MarkerLog& log) {
+  const auto last = std::ranges::max_element(
+      log.markers, {}, [](const auto& entry) { return entry.second.writer.attempt; });
+  return last == log.markers.end() ? nullptr : &last->second.writer;
+}
+
+class SinkCoordinator final : public Coordinator {
+ public:
+  SinkCoordinator(const SinkConfig& config, ProducerPool& pool, CoordinatorContext context)
+      : config_(config), pool_(pool), context_(std::move(context)), run_(context_.run) {}
+
+  ~SinkCoordinator() override {
+    for (std::size_t subtask = 0; subtask < context_.parallelism; ++subtask) {
+      pool_.take(target_, subtask);
+    }
+  }
+
+  Attempt survey() override {
+    Cluster cluster(config_.properties, Isolation::kUncommitted, context_.cancelled);
+    target_ = {.cluster_id = cluster.id(), .topic = config_.topic, .prefix = config_.prefix};
+    std::optional<SinkTarget> saved;
+    if (context_.saved) saved = decode_sink_target(context_.saved->state.coordinator);
+    if (saved) check_same_output(*saved);
+    target_.rules = read_topic_rules(cluster, config_.topic, config_.properties);
+    if (!is_exactly_once()) return {};
+
+    const MarkerLog log = markers_of(config_.prefix).read_uncommitted();
+    if (run_.first_attempt != Attempt()) {
+      log.check_not_overtaken(run_.id, run_.first_attempt, config_.prefix);
+    } else if (const WriterId* last = last_writer(log); last != nullptr && !run_.fresh) {
+      check_prefix_is_ours(*last, saved);
+    }
+    return log.highest_attempt();
+  }
+
+  bool settle(const std::string& uid, const SavedState& discarded, Attempt attempt) override {
+    if (!uid.starts_with(kExactlyOnceUidPrefix)) return false;
+    SinkTarget old = decode_sink_target(discarded.state.coordinator);
+    if (old.cluster_id != target_.cluster_id) return false;
+    Cluster cluster(config_.properties, Isolation::kUncommitted, context_.cancelled);
+    if (!cluster.find_topic(old.topic)) return false;
+    if (old.prefix != config_.prefix) {
+      // This job gives the prefix up, so it must not disturb one that has taken it since.
+      const MarkerLog log = markers_of(old.prefix).read_uncommitted();
+      if (log.highest_attempt() >= attempt) return false;
+    }
+    old.rules = read_topic_rules(cluster, old.topic, config_.properties);
+    old.writer = writer_of(attempt, discarded.lineage);
+    recover_sink(for_transactions(config_), old, &discarded.state, 0, context_.attachment_directory,
+                 context_.cancelled);
+    return true;
+  }
+
+  OperatorState prepare(Attempt attempt, const std::string& lineage) override {
+    if (attempt == run_.first_attempt) warn_of_empty_partitions();
+    if (is_exactly_once()) {
+      target_.writer = writer_of(attempt, lineage);
+      RecoveredSink recovered = recover_sink(
+          config_, target_, context_.saved ? &context_.saved->state : nullptr, context_.parallelism,
+          context_.attachment_directory, context_.cancelled);
+      target_.base_segment = recovered.last_segment;
+      for (std::size_t subtask = 0; subtask < context_.parallelism; ++subtask) {
+        pool_.put(target_, subtask, std::move(recovered.producers.at(subtask)));
+      }
+    }
+    return {.coordinator = encode(target_),
+            .subtasks = std::vector<SubtaskState>(context_.parallelism),
+            .is_disposable = !is_exactly_once()};
+  }
+
+ private:
+  bool is_exactly_once() const { return config_.guarantee == Guarantee::kExactlyOnce; }
+
+  /// A sink of any guarantee can settle another's output.
+  static SinkConfig for_transactions(SinkConfig config) {
+    if (config.guarantee != Guarantee::kExactlyOnce) {
+      config.transaction_timeout = std::chrono::minutes(1);
+      config.properties["acks"] = "all";
+      config.properties["enable.idempotence"] = "true";
+    }
+    return config;
+  }
+
+  MarkerTopic markers_of(const std::string& prefix) const {
+    return {config_.properties, prefix, context_.cancelled};
+  }
+
+  WriterId writer_of(Attempt attempt, const std::string& lineage) const {
+    return {.job_name = run_.job_name,
+            .lineage = lineage,
+            .run_id = run_.id,
+            .first_attempt = run_.first_attempt,
+            .attempt = attempt};
+  }
+
+  void check_same_output(const SinkTarget& saved) const {
+    if (saved.cluster_id == target_.cluster_id && saved.topic == target_.topic) return;
+    throw UsageError(fmt::format(
+        "the checkpoint in {} is of a job that wrote to topic {} in Kafka cluster {}, not to topic "
+        "{} in cluster {}. To start over, use --fresh",
+        quote_path(run_.checkpoint_location), quote(saved.topic), quote(saved.cluster_id),
+        quote(target_.topic), quote(target_.cluster_id)));
+  }
+
+  void check_prefix_is_ours(const WriterId& last, const std::optional<SinkTarget>& saved) const {
+    if (last.job_name != run_.job_name && (!saved || last.attempt > saved->writer.attempt)) {
+      throw UsageError(fmt::format(
+          "the transactional id prefix {} is in use by job {}, and two jobs cannot share one. Give "
+          "job {} another 'sink.transactional-id-prefix', or take the prefix over with --fresh",
+          quote(config_.prefix), quote(last.job_name), quote(run_.job_name)));
+    }
+    if (saved) return;
+    throw UsageError(fmt::format(
+        "topic {} shows that job {} has committed output, but {} has no checkpoint of it. Starting "
+        "over would write that output again. Point 'execution.checkpointing.dir' at the job's "
+        "checkpoints, or start over anyway with --fresh",
+        quote(marker_topic_name(config_.prefix)), quote(run_.job_name),
+        quote_path(run_.checkpoint_location)));
+  }
+
+  void warn_of_empty_partitions() const {
+    constexpr std::size_t kMostListed = 32;
+    const auto partitions = static_cast<std::size_t>(target_.rules.partitions);
+    if (config_.partitioner != Partitioner::kFixed || context_.parallelism >= partitions) return;
+    std::vector<std::string> empty;
+    for (std::size_t i = context_.parallelism; i < partitions; ++i) empty.push_back(std::to_string(i));
+    if (empty.size() > kMostListed) empty = {empty.front() + " to " + empty.back()};
+    log::warn(fmt::format(
+        "With the fixed partitioner and {}, these partitions of topic {} stay empty: {}",
+        count_of(context_.parallelism, "subtask"), quote(config_.topic), fmt::join(empty, ", ")));
+  }
+
+  const SinkConfig& config_;
+  ProducerPool& pool_;
+  const CoordinatorContext context_;
+  const Run& run_;
+  SinkTarget target_;
+};
+
+}  // namespace
+
+std::shared_ptr<Coordinator> make_sink_coordinator(const SinkConfig& config, ProducerPool& pool,
+                                                   const CoordinatorContext& context) {
+  return std::make_shared<SinkCoordinator>(config, pool, context);
+}
+
+}  // namespace weir::kafka

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/kafka/client/cluster.h"
+#include "runtime/graph/watermark.h"
+#include "runtime/table/format.h"
+
+namespace weir::kafka {
+
+/// Picks an offset in each partition, to start or to stop at.
+struct OffsetRule {
+  enum class Kind : std::uint8_t { kEarliest, kLatest, kGroup, kTimestamp, kSpecific };
+
+  Kind kind = Kind::kGroup;
+  std::int64_t epoch_millis = 0;
+  /// By partition.
+  std::map<std::int32_t, Offset> specific;
+
+  /// Much as a table's options say it.
+  std::string to_string() const;
+};
+
+/// Turns records into rows. One instance serves one subtask.
+class RecordDecoder {
+ public:
+  virtual ~RecordDecoder() = default;
+
+  virtual DecodedRows decode(std::span<const std::string_view> keys,
+                             std::span<const std::string_view> values) = 0;
+};
+
+enum class CommitMode : std::uint8_t { kNever, kOnCheckpoint, kPeriodic };
+
+struct SourceConfig {
+  /// With the 'group.id', if there is one.
+  Properties properties;
+  Isolation isolation = Isolation::kCommitted;
+  std::vector<std::string> topics;
+
+  OffsetRule start;
+  /// Where to start if the group has no usable offset; none makes that an error.
+  std::optional<OffsetRule::Kind> reset;
+  std::optional<OffsetRule> bound;
+  /// None turns the discovery of new partitions off.
+  std::optional<Duration> discovery_interval;
+
+  CommitMode commit_mode = CommitMode::kNever;
+  Duration commit_interval{0};
+
+  bool skip_bad_records = false;
+  bool skip_lost_records = false;
+  std::size_t records_per_batch = 1024;
+
+  std::function<std::unique_ptr<RecordDecoder>()> make_decoder;
+  /// Empty if the table declares no watermark.
+  WatermarkGeneratorFactory make_watermarks;
+};
+
+}  // namespace weir::kafka

@@ -1,0 +1,254 @@
+#include "connectors/kafka/source/source_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/log.h"
+#include "connectors/kafka/source/assignment.h"
+#include "connectors/kafka/source/metric_names.h"
+#include "runtime/data/row_batch.h"
+#include "runtime/metrics/names.h"
+
+namespace weir::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kLastCommitPatience = 5s;
+
+std::size_t count_distinct(std::span<const RowIndex> ascending) {
+  std::size_t count = ascending.empty() ? 0 : 1;
+  for (std::size_t i = 1; i < ascending.size(); ++i) count += ascending[i] != ascending[i - 1];
+  return count;
+}
+
+}  // namespace
+
+SourceReader::SourceReader(const SourceConfig& config, const OperatorContext& context,
+                           std::shared_ptr<TopicWatcher> watcher)
+    : config_(config),
+      context_(context),
+      decoder_(config.make_decoder()),
+      records_in_(context.metrics.counter(weir::metric::kRecordsIn)),
+      records_filtered_(context.metrics.counter(weir::metric::kRecordsFiltered)),
+      records_rejected_(context.metrics.counter(weir::metric::kRecordsRejected)),
+      values_ignored_(context.metrics.counter(metric::kValuesIgnored)),
+      offsets_lost_(context.metrics.counter(metric::kOffsetsLost)),
+      topics_(decode_source_identity(context.coordinator_state).topics),
+      splits_(decode_splits(context.restored.bytes)),
+      watermarks_(config.make_watermarks ? config.make_watermarks() : nullptr),
+      next_commit_(Clock::now() + config.commit_interval),
+      watcher_(std::move(watcher)),
+      subscription_(watcher_->subscribe(context.wake)),
+      gauges_(context.metrics, *watcher_, splits_),
+      consumer_(config.properties, config.isolation, context.wake),
+      committer_(consumer_, gauges_, context.metrics) {
+  start_reading(0);
+}
+
+/// Takes on the splits from `first_split` on.
+void SourceReader::start_reading(std::size_t first_split) {
+  auto names = std::make_shared<std::vector<std::string>>();
+  for (const Split& split : splits_) names->push_back(split.partition.to_string());
+  split_names_ = std::move(names);
+
+  Offsets starts;
+  std::map<TopicPartition, std::uint32_t> indexes;
+  for (std::size_t index = first_split; index < splits_.size(); ++index) {
+    const Split& split = splits_[index];
+    watermarks_.add_split(split.watermark);
+    if (split.has_ended()) {
+      watermarks_.end_split(index);
+    } else {
+      starts[split.partition] = split.next_offset;
+      indexes[split.partition] = static_cast<std::uint32_t>(index);
+    }
+  }
+  for (const auto& [partition, index] : indexes) split_of_.push_back(index);
+  splits_being_read_ += starts.size();
+  if (!starts.empty()) consumer_.assign(starts);
+}
+
+Source::Status SourceReader::poll(Output& out) {
+  const Fetched& fetched = consumer_.poll(config_.records_per_batch);
+  if (!fetched.positions.empty()) emit_records(fetched, out);
+  for (const Fetched::Position& end : fetched.ends) advance(end.partition, end.offset);
+  for (const PartitionIndex partition : fetched.out_of_range) gaps_[partition] = Clock::now();
+  follow_topics();
+  watermarks_.publish(out);
+
+  committer_.poll();
+  if (config_.commit_mode == CommitMode::kPeriodic && Clock::now() >= next_commit_) {
+    next_commit_ = Clock::now() + config_.commit_interval;
+    committer_.commit(positions());
+  }
+  if (config_.bound && splits_being_read_ == 0) return Status::kEnded;
+  return fetched.empty() ? Status::kWaiting : Status::kMore;
+}
+
+void SourceReader::emit_records(const Fetched& fetched, Output& out) {
+  // Run by run, since a run is of one partition: it has one bound, and one new position.
+  const Positions all = fetched.positions;
+  for (std::size_t begin = 0, end = 0; begin < all.size(); begin = end) {
+    const PartitionIndex partition = all[begin].partition;
+    while (end < all.size() && all[end].partition == partition) ++end;
+    const std::optional<Offset> stop = splits_[split_of_[partition]].stop_offset;
+    std::size_t count = end - begin;
+    while (stop && count > 0 && all[begin + count - 1].offset >= *stop) --count;
+    if (count > 0) {
+      emit_rows(all.subspan(begin, count),
+                decoder_->decode(std::span(fetched.keys).subspan(begin, count),
+                                 std::span(fetched.values).subspan(begin, count)),
+                out);
+    }
+    advance(partition, all[end - 1].offset + 1);
+  }
+}
+
+void SourceReader::emit_rows(Positions positions, DecodedRows rows, Output& out) {
+  records_in_.add(positions.size());
+  for (const Rejection& rejection : rows.rejections) {
+    reject(positions[rejection.message], rejection.cause);
+  }
+  const std::size_t rejected = rows.rejections.size() + rows.ignored_messages;
+  records_rejected_.add(rows.ignored_messages);
+  records_filtered_.add(positions.size() - rejected - count_distinct(rows.message_of_row));
+  values_ignored_.add(rows.ignored_values);
+  if (rows.message_of_row.empty()) return;
+
+  const auto origins = std::make_shared<Origins>(split_names_);
+  const std::uint32_t split = split_of_[positions.front().partition];
+  origins->rows.resize(rows.message_of_row.size());
+  for (std::size_t row = 0; row < origins->rows.size(); ++row) {
+    origins->rows[row] = {split, positions[rows.message_of_row[row]].offset};
+  }
+  std::vector<ColumnPtr> columns;
+  columns.reserve(rows.columns.size());
+  for (Column& column : rows.columns) columns.push_back(share(std::move(column)));
+  const auto batch =
+      std::make_shared<const RowBatch>(origins->rows.size(), std::move(columns), nullptr, origins);
+  try {
+    watermarks_.observe(*batch, origins->rows);
+  } catch (const RowError& error) {
+    throw PermanentError(fmt::format("cannot compute the watermark of the row from {}: {}",
+                                     batch->origin_of(error.row()), error.what()));
+  }
+  out.emit(batch);
+}
+
+void SourceReader::reject(const Fetched::Position& position, const std::string& cause) {
+  records_rejected_.add();
+  if (config_.skip_bad_records && Clock::now() < next_rejection_log_) return;
+  const std::string what =
+      fmt::format("record at {}, offset {}: {}", (*split_names_)[split_of_[position.partition]],
+                  position.offset, cause);
+  if (!config_.skip_bad_records) {
+    throw PermanentError(fmt::format(
+        "cannot read the {}. To pass over such records, set 'scan.errors.policy' to 'skip'", what));
+  }
+  next_rejection_log_ = Clock::now() + 1s;
+  log::warn(fmt::format("Skipping the {} ({} so far in this subtask)", what,
+                        with_commas(records_rejected_.value())));
+}
+
+void SourceReader::advance(PartitionIndex partition, Offset next_offset) {
+  const std::size_t index = split_of_[partition];
+  Split& split = splits_[index];
+  if (split.has_ended() || next_offset <= split.next_offset) return;
+  split.next_offset = std::min(next_offset, split.stop_offset.value_or(next_offset));
+  gauges_.set_position(index, split.next_offset);
+  if (!split.has_ended()) return;
+  consumer_.release(split.partition);
+  watermarks_.end_split(index);
+  --splits_being_read_;
+}
+
+void SourceReader::follow_topics() {
+  std::shared_ptr<const TopicView> view = watcher_->view();
+  if (view == last_view_) return;
+  last_view_ = view;
+  for (std::size_t i = 0; i < topics_.size(); ++i) {
+    if (view->topics[i].id == topics_[i].id && view->topics[i].partitions > 0) continue;
+    // Recovery looks again, and applies 'scan.data-loss.policy'.
+    throw TransientError(fmt::format("topic {} was deleted while the job was reading it",
+                                     quote(topics_[i].name)));
+  }
+  if (view->ranges.empty()) return;
+  if (config_.discovery_interval) discover_partitions(*view);
+  std::erase_if(gaps_, [&](const auto& gap) {
+    if (view->asked_at < gap.second) return false;
+    resolve_gap(gap.first, view->ranges.at(splits_[split_of_[gap.first]].partition));
+    return true;
+  });
+}
+
+void SourceReader::discover_partitions(const TopicView& view) {
+  const std::size_t known = splits_.size();
+  for (std::size_t i = 0; i < topics_.size(); ++i) {
+    for (std::int32_t& next = topics_[i].partitions; next < view.topics[i].partitions; ++next) {
+      if (owner_of_new_partition(next, context_.parallelism) != context_.subtask) continue;
+      const TopicPartition partition{topics_[i].name, next};
+      log::info("Found and reading " + partition.to_string());
+      splits_.push_back({.partition = partition, .next_offset = view.ranges.at(partition).start});
+      gauges_.add_split(splits_.back());
+    }
+  }
+  if (splits_.size() > known) start_reading(known);
+}
+
+void SourceReader::resolve_gap(PartitionIndex partition, const LogRange& range) {
+  const std::size_t index = split_of_[partition];
+  Split& split = splits_[index];
+  if (split.has_ended()) return;
+  const Offset wanted = split.next_offset;
+  const Offset available = std::clamp(wanted, range.start, range.high_watermark);
+  if (available != wanted) {
+    const std::string loss =
+        wanted < available
+            ? fmt::format("offsets {} to {} of {} were deleted before the job read them", wanted,
+                          available - 1, split.partition.to_string())
+            : fmt::format("{} ends at offset {}, but the job is at offset {}: the log was cut back",
+                          split.partition.to_string(), available, wanted);
+    if (!config_.skip_lost_records) {
+      throw PermanentError(fmt::format(
+          "{}. To go on from offset {}, set 'scan.data-loss.policy' to 'skip'", loss, available));
+    }
+    log::warn(fmt::format("Going on from offset {}: {}", available, loss));
+    offsets_lost_.add(std::abs(available - wanted));
+    split.next_offset = std::min(wanted, available);
+    gauges_.set_position(index, split.next_offset);
+    advance(partition, available);
+    if (split.has_ended()) return;
+  }
+  consumer_.release(split.partition);
+  consumer_.assign({{split.partition, split.next_offset}});
+}
+
+Offsets SourceReader::positions() const {
+  Offsets offsets;
+  for (const Split& split : splits_) offsets[split.partition] = split.next_offset;
+  return offsets;
+}
+
+void SourceReader::snapshot(const Barrier& barrier, SnapshotDone done) {
+  for (std::size_t index = 0; index < splits_.size(); ++index) {
+    splits_[index].watermark = watermarks_.of_split(index);
+  }
+  // One checkpoint runs at a time, so no earlier barrier can complete any more.
+  at_barrier_ = {barrier.id, positions()};
+  committer_.poll();
+  done({.bytes = encode(splits_)});
+}
+
+void SourceReader::on_checkpoint_complete(BarrierId barrier) {
+  // Without checkpointing, only the end of the job sends a barrier.
+  if (config_.commit_mode != CommitMode::kNever && barrier == at_barrier_.first) {
+    committer_.commit(at_barrier_.second);
+  }
+}
+
+void SourceReader::close() { committer_.finish(Deadline(kLastCommitPatience, context_.cancelled)); }
+
+}  // namespace weir::kafka

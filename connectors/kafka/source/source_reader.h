@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "connectors/kafka/client/consumer.h"
+#include "connectors/kafka/source/offset_committer.h"
+#include "connectors/kafka/source/offset_gauges.h"
+#include "connectors/kafka/source/source_config.h"
+#include "connectors/kafka/source/source_state.h"
+#include "connectors/kafka/source/topic_watcher.h"
+#include "runtime/graph/operator.h"
+#include "runtime/graph/split_watermarks.h"
+
+namespace weir::kafka {
+
+/// One subtask of a Kafka source: reads its splits, decodes them, and tracks their offsets.
+class SourceReader final : public Source {
+ public:
+  /// The references must outlive it.
+  SourceReader(const SourceConfig& config, const OperatorContext& context,
+               std::shared_ptr<TopicWatcher> watcher);
+
+  Status poll(Output& out) override;
+  void snapshot(const Barrier& barrier, SnapshotDone done) override;
+  void on_checkpoint_complete(BarrierId barrier) override;
+  void close() override;
+
+ private:
+  using Positions = std::span<const Fetched::Position>;
+
+  void start_reading(std::size_t first_split);
+  void emit_records(const Fetched& fetched, Output& out);
+  void emit_rows(Positions positions, DecodedRows rows, Output& out);
+  void reject(const Fetched::Position& position, const std::string& cause);
+  void advance(PartitionIndex partition, Offset next_offset);
+
+  void follow_topics();
+  void discover_partitions(const TopicView& view);
+  void resolve_gap(PartitionIndex partition, const LogRange& range);
+  Offsets positions() const;
+
+  const SourceConfig& config_;
+  const OperatorContext& context_;
+  const std::unique_ptr<RecordDecoder> decoder_;
+  Counter& records_in_;
+  Counter& records_filtered_;
+  Counter& records_rejected_;
+  Counter& values_ignored_;
+  Counter& offsets_lost_;
+
+  /// With the partitions known so far, whoever reads them.
+  std::vector<TopicInfo> topics_;
+  std::vector<Split> splits_;
+  /// For each partition that the consumer has been given, its place in splits_.
+  std::vector<std::uint32_t> split_of_;
+  std::shared_ptr<const std::vector<std::string>> split_names_;
+  std::size_t splits_being_read_ = 0;
+  SplitWatermarks watermarks_;
+  /// Partitions whose next offset the broker lacks, and since when.
+  std::map<PartitionIndex, TimePoint> gaps_;
+
+  /// The positions at the newest barrier.
+  std::pair<BarrierId, Offsets> at_barrier_;
+  TimePoint next_commit_;
+  TimePoint next_rejection_log_;
+
+  const std::shared_ptr<TopicWatcher> watcher_;
+  std::shared_ptr<const TopicView> last_view_;
+  TopicWatcher::Subscription subscription_;
+  OffsetGauges gauges_;
+  Consumer consumer_;
+  OffsetCommitter committer_;
+};
+
+}  // namespace weir::kafka

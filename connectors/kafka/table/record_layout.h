@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/kafka/sink/sink_config.h"
+#include "connectors/kafka/source/source_config.h"
+#include "runtime/table/plugins.h"
+
+namespace weir::kafka {
+
+/// Which of a table's columns go into a record's key and value, and in what formats. It refers to
+/// the table and the plugins; the factories that it makes do not.
+class RecordLayout {
+ public:
+  /// Throws UsageError.
+  RecordLayout(const Table& table, const Plugins& plugins);
+
+  /// The full keys of the options that the formats take.
+  std::vector<std::string> format_option_keys() const;
+  /// For a plan: the formats, their options and their fields.
+  std::string to_string() const;
+
+  /// Decodes the table's `columns`, in that order.
+  std::function<std::unique_ptr<RecordDecoder>()> plan_decoder(
+      const std::vector<std::size_t>& columns) const;
+  std::function<std::unique_ptr<RecordEncoder>()> plan_encoder() const;
+
+ private:
+  /// The key or the value.
+  struct Part {
+    const Format* format = nullptr;
+    std::string format_name;
+    /// Such as "key.json.".
+    std::string option_prefix;
+    /// Indexes into the table's columns, and what they are called on the wire.
+    std::vector<std::size_t> columns;
+    Schema schema;
+  };
+
+  Part part_for(const std::string& format_key, const Plugins& plugins) const;
+  void choose_key_columns(bool value_excludes_key);
+  OptionReader options_of(const Part& part) const {
+    return OptionReader(table_.options, part.option_prefix);
+  }
+
+  const Table& table_;
+  Part value_;
+  std::optional<Part> key_;
+};
+
+}  // namespace weir::kafka

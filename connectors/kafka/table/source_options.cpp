@@ -1,0 +1,163 @@
+#include <algorithm>
+#include <limits>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "connectors/kafka/table/table_options.h"
+
+namespace weir::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = OffsetRule::Kind;
+
+constexpr std::int64_t kLargestInt = std::numeric_limits<std::int32_t>::max();
+
+/// "partition:0,offset:42;partition:1,offset:300"
+std::map<std::int32_t, Offset> parse_specific_offsets(const OptionReader& options) {
+  const auto number_after = [](std::string_view label, std::string_view text) {
+    return text.starts_with(label) ? parse_integer(trim(text.substr(label.size()))).value_or(-1) : -1;
+  };
+  std::map<std::int32_t, Offset> offsets;
+  for (const std::string& entry : split_list(options.required("specific-offsets"), ';')) {
+    const std::vector<std::string> parts = split_list(entry, ',');
+    const std::int64_t partition = parts.size() == 2 ? number_after("partition:", parts[0]) : -1;
+    const Offset offset = parts.size() == 2 ? number_after("offset:", parts[1]) : -1;
+    if (partition < 0 || partition > kLargestInt || offset < 0) {
+      options.fail("specific-offsets",
+                   "must have entries like 'partition:0,offset:42', not " + quote(entry));
+    }
+    if (!offsets.emplace(partition, offset).second) {
+      options.fail("specific-offsets", fmt::format("names partition {} twice", partition));
+    }
+  }
+  return offsets;
+}
+
+/// `options` are those under "scan.startup." or "scan.bounded.".
+OffsetRule parse_rule(Kind kind, const OptionReader& options, const SourceConfig& config) {
+  OffsetRule rule{.kind = kind};
+  if (kind == Kind::kTimestamp) {
+    options.required("timestamp-millis");
+    rule.epoch_millis =
+        *options.integer("timestamp-millis", 0, std::numeric_limits<std::int64_t>::max());
+  } else if (kind == Kind::kSpecific) {
+    if (config.topics.size() > 1) options.fail("mode", "'specific-offsets' needs a single topic");
+    rule.specific = parse_specific_offsets(options);
+  } else if (kind == Kind::kGroup && !config.properties.contains("group.id")) {
+    throw OptionError(options.full_key("mode"),
+                      fmt::format("option 'properties.group.id' is required, since {} is {}"
+                                  "'group-offsets'",
+                                  quote(options.full_key("mode")),
+                                  options.has("mode") ? "" : "by default "));
+  }
+  return rule;
+}
+
+void parse_offsets(const OptionMap& all, SourceConfig& config) {
+  const OptionReader startup(all, "scan.startup.");
+  const Kind start = startup
+                         .choice<Kind>("mode", {{"earliest-offset", Kind::kEarliest},
+                                                {"latest-offset", Kind::kLatest},
+                                                {"group-offsets", Kind::kGroup},
+                                                {"timestamp", Kind::kTimestamp},
+                                                {"specific-offsets", Kind::kSpecific}})
+                         .value_or(Kind::kGroup);
+  config.start = parse_rule(start, startup, config);
+
+  using Choice = std::optional<Kind>;
+  const OptionReader bounded(all, "scan.bounded.");
+  const Choice bound = bounded
+                           .choice<Choice>("mode", {{"unbounded", std::nullopt},
+                                                    {"latest-offset", Kind::kLatest},
+                                                    {"group-offsets", Kind::kGroup},
+                                                    {"timestamp", Kind::kTimestamp},
+                                                    {"specific-offsets", Kind::kSpecific}})
+                           .value_or(std::nullopt);
+  if (bound) config.bound = parse_rule(*bound, bounded, config);
+
+  const OptionReader options(all);
+  config.reset = options
+                     .choice<Choice>("properties.auto.offset.reset", {{"earliest", Kind::kEarliest},
+                                                                      {"latest", Kind::kLatest},
+                                                                      {"none", std::nullopt}})
+                     .value_or(std::nullopt);
+  const Duration discovery =
+      options.duration("scan.topic-partition-discovery.interval")
+          .value_or(Duration(
+              options.integer("properties.partition.discovery.interval.ms", -1, kLargestInt)
+                  .value_or(10'000)));
+  if (discovery > 0ms && !bound) config.discovery_interval = discovery;
+}
+
+void parse_commits(const OptionReader& properties, const PlanningContext& context,
+                   SourceConfig& config) {
+  const bool on_checkpoint = properties.boolean("commit.offsets.on.checkpoint").value_or(true);
+  const bool automatic = properties.boolean("enable.auto.commit").value_or(true);
+  config.commit_interval =
+      Duration(properties.integer("auto.commit.interval.ms", 0, kLargestInt).value_or(5000));
+  const bool checkpointing = context.config.checkpoints.interval.has_value();
+  if (checkpointing && properties.has("enable.auto.commit")) {
+    context.notices.emplace_back(
+        "'properties.enable.auto.commit' is ignored: with checkpointing on, offsets are committed "
+        "when a checkpoint completes");
+  }
+  if (!config.properties.contains("group.id")) return;
+  if (checkpointing && on_checkpoint) config.commit_mode = CommitMode::kOnCheckpoint;
+  if (!checkpointing && automatic) config.commit_mode = CommitMode::kPeriodic;
+}
+
+void check_assignment_strategy(const OptionReader& properties) {
+  constexpr std::string_view kKey = "partition.assignment.strategy";
+  // Kafka takes a list, and uses the first.
+  const std::vector<std::string> names = split_list(properties.text(kKey).value_or("range"), ',');
+  if (names.empty() || (!equals_ignore_case(names.front(), "range") &&
+                        names.front() != "org.apache.kafka.clients.consumer.RangeAssignor")) {
+    properties.fail(kKey, "must be 'range': other strategies are not supported yet");
+  }
+}
+
+void parse_policies(const OptionMap& all, Notices& notices, SourceConfig& config) {
+  const OptionReader options(all, "scan.");
+  if (equals_ignore_case(options.text("errors.policy").value_or(""), "dead-letter")) {
+    options.fail("errors.policy", "must be 'fail' or 'skip': dead letters are not supported yet");
+  }
+  for (const char* key : {"errors.topic", "late.topic"}) {
+    if (options.has(key)) options.fail(key, "is not supported yet");
+  }
+  const auto skips = [&](std::string_view key) {
+    return options.choice<bool>(key, {{"fail", false}, {"skip", true}}).value_or(false);
+  };
+  config.skip_bad_records = skips("errors.policy");
+  config.skip_lost_records = skips("data-loss.policy");
+  for (const auto& [key, value] : all) {
+    if (!key.starts_with("scan.watermark.")) continue;
+    notices.push_back(quote(key) + " has no effect: nothing in this job waits for event time");
+  }
+}
+
+}  // namespace
+
+SourceConfig parse_source_options(const OptionMap& options, const PlanningContext& context) {
+  const OptionReader properties(options, std::string(kPropertiesPrefix));
+  SourceConfig config{
+      .properties = client_properties(options, kPropertiesPrefix, context.notices),
+      .isolation = properties
+                       .choice<Isolation>("isolation.level",
+                                          {{"read_committed", Isolation::kCommitted},
+                                           {"read_uncommitted", Isolation::kUncommitted}})
+                       .value_or(Isolation::kCommitted),
+      .topics = parse_topics(OptionReader(options))};
+  if (properties.has("group.id")) config.properties["group.id"] = properties.required("group.id");
+  if (const auto most = properties.integer("max.poll.records", 1, kLargestInt)) {
+    config.records_per_batch = std::min(config.records_per_batch, static_cast<std::size_t>(*most));
+  }
+  check_assignment_strategy(properties);
+  parse_offsets(options, config);
+  parse_commits(properties, context, config);
+  parse_policies(options, context.notices, config);
+  return config;
+}
+
+}  // namespace weir::kafka
