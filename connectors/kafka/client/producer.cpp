@@ -35,6 +35,20 @@ Properties producer_properties(Properties properties) {
 /// Kafka's signed varint, for a length that is not negative; null, which is -1, takes as much as 0.
 std::size_t varint_size(std::size_t length) { return (std::bit_width(length * 2 | 1) + 6) / 7; }
 
+/// Queues the first record, which names its partition, and takes it off `records` unless it is
+/// refused. The batch call cannot do this: while the topic's metadata is unknown, it adds
+/// partition -1 to the transaction, which then fails.
+rd_kafka_resp_err_t queue_placed(rd_kafka_topic_t* topic, std::span<const OutgoingRecord>& records) {
+  const OutgoingRecord& record = records.front();
+  if (rd_kafka_produce(topic, record.partition, RD_KAFKA_MSG_F_COPY,
+                       const_cast<char*>(record.value.data()), record.value.size(),
+                       record.key.data(), record.key.size(), nullptr) != 0) {
+    return rd_kafka_last_error();
+  }
+  records = records.subspan(1);
+  return RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
 }  // namespace
 
 std::size_t size_on_wire(const OutgoingRecord& record) {
@@ -58,6 +72,25 @@ struct Producer::State {
     if (!topic) topic.reset(rd_kafka_topic_new(handle.get(), name.c_str(), nullptr));
     if (!topic) throw handle.error("write to topic " + quote(name), rd_kafka_last_error());
     return topic.get();
+  }
+
+  /// Queues the leading records that name no partition, and takes off `records` those before the
+  /// first refusal. A full queue refuses all that follow too, so their order holds.
+  rd_kafka_resp_err_t queue_unplaced(rd_kafka_topic_t* topic,
+                                     std::span<const OutgoingRecord>& records) {
+    messages.clear();
+    for (const OutgoingRecord& record : records) {
+      if (record.partition != OutgoingRecord::kAnyPartition) break;
+      messages.push_back({.payload = const_cast<char*>(record.value.data()),
+                          .len = record.value.size(),
+                          .key = const_cast<char*>(record.key.data()),
+                          .key_len = record.key.size()});
+    }
+    rd_kafka_produce_batch(topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, messages.data(),
+                           static_cast<int>(messages.size()));
+    const auto refused = std::ranges::find_if(messages, &rd_kafka_message_t::err);
+    records = records.subspan(static_cast<std::size_t>(refused - messages.begin()));
+    return refused == messages.end() ? RD_KAFKA_RESP_ERR_NO_ERROR : refused->err;
   }
 
   /// A transactional call that runs out of time carries on in the background, and repeating it
@@ -86,27 +119,15 @@ Producer::~Producer() = default;
 
 void Producer::send(const std::string& topic, std::span<const OutgoingRecord> records,
                     const Deadline& deadline) {
-  std::vector<rd_kafka_message_t>& messages = state_->messages;
-  messages.clear();
-  for (const OutgoingRecord& record : records) {
-    messages.push_back({.partition = record.partition,
-                        .payload = const_cast<char*>(record.value.data()),
-                        .len = record.value.size(),
-                        .key = const_cast<char*>(record.key.data()),
-                        .key_len = record.key.size()});
-  }
-  std::span<rd_kafka_message_t> left = messages;
-  while (!left.empty()) {
-    const int queued = rd_kafka_produce_batch(state_->topic_named(topic), RD_KAFKA_PARTITION_UA,
-                                              RD_KAFKA_MSG_F_COPY | RD_KAFKA_MSG_F_PARTITION,
-                                              left.data(), static_cast<int>(left.size()));
-    if (std::cmp_equal(queued, left.size())) break;
-    // A full queue refuses a record and all after it. Any other refusal ends the producer.
-    const auto refused = std::ranges::find_if(left, &rd_kafka_message_t::err);
-    left = {refused, left.end()};
-    if (refused->err != RD_KAFKA_RESP_ERR__QUEUE_FULL || deadline.expired()) {
+  rd_kafka_topic_t* handle = state_->topic_named(topic);
+  while (!records.empty()) {
+    const rd_kafka_resp_err_t refusal = records.front().partition == OutgoingRecord::kAnyPartition
+                                            ? state_->queue_unplaced(handle, records)
+                                            : queue_placed(handle, records);
+    if (refusal == RD_KAFKA_RESP_ERR_NO_ERROR) continue;
+    if (refusal != RD_KAFKA_RESP_ERR__QUEUE_FULL || deadline.expired()) {
       check_deliveries();
-      throw state_->handle.error("write to topic " + quote(topic), refused->err);
+      throw state_->handle.error("write to topic " + quote(topic), refusal);
     }
     state_->handle.serve_events(next_wait_ms(deadline, 2ms));
   }
