@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -58,6 +59,23 @@ void administer(Handle& handle, const Deadline& deadline, std::string_view doing
   });
 }
 
+/// The client takes its cached metadata's word that a partition does not exist, and by itself asks
+/// again only after minutes.
+void refresh_metadata(Handle& handle, const Deadline& deadline,
+                      const std::vector<TopicPartition>& partitions) {
+  std::set<std::string> names;
+  for (const TopicPartition& partition : partitions) names.insert(partition.topic);
+  for (const std::string& name : names) {
+    const std::unique_ptr<rd_kafka_topic_t, Deleter<rd_kafka_topic_destroy>> topic(
+        rd_kafka_topic_new(handle.get(), name.c_str(), nullptr));
+    const rd_kafka_metadata_t* metadata = nullptr;
+    if (topic && rd_kafka_metadata(handle.get(), 0, topic.get(), &metadata,
+                                   next_wait_ms(deadline)) == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      rd_kafka_metadata_destroy(metadata);
+    }
+  }
+}
+
 using OffsetQuery = rd_kafka_resp_err_t (*)(rd_kafka_t*, rd_kafka_topic_partition_list_t*, int);
 
 /// Runs a query that takes `argument` in place of each offset and fills in the answers. Partitions
@@ -72,7 +90,9 @@ Offsets query_offsets(Handle& handle, const Deadline& deadline, std::string_view
   const std::string doing = fmt::format("read {} of topic {}", what, quote(partitions[0].topic));
   // The query cannot be interrupted, so it starts short and grows for a slow cluster.
   Duration wait = 1s;
+  bool is_retry = false;
   keep_trying(handle, deadline, doing, [&]() -> Outcome {
+    if (std::exchange(is_retry, true)) refresh_metadata(handle, deadline, partitions);
     const PartitionList list = to_list(asked);
     const rd_kafka_resp_err_t code = query(handle.get(), list.get(), next_wait_ms(deadline, wait));
     wait = std::min<Duration>(wait * 2, 4s);
