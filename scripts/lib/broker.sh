@@ -39,6 +39,7 @@ offsets.topic.num.partitions=1
 transaction.state.log.num.partitions=1
 group.initial.rebalance.delay.ms=0
 transaction.abort.timed.out.transaction.cleanup.interval.ms=1000
+log.cleaner.backoff.ms=500
 log.cleaner.dedupe.buffer.size=8388608
 log.index.size.max.bytes=1048576
 num.network.threads=2
