@@ -236,6 +236,30 @@ TEST_F(Source, ABoundedReadEndsAtAnOffsetThatWasCompactedAway) {
   EXPECT_EQ(anomalies(), "");
 }
 
+TEST_F(Source, ATopicDeletedUnderTheJobStopsIt) {
+  create_topics();
+  job.source["scan.topic-partition-discovery.interval"] = "1s";
+  Weir& run = start_and_commit_rows();
+  admin.delete_topic(input);
+  EXPECT_EQ(run.wait(), 1);
+  EXPECT_THAT(run.log(), testing::ContainsRegex("failed: [^\n]*" + input + "[^\n]*does not exist"));
+}
+
+TEST_F(Source, CarriesOnAfterAnOutageOfItsOwnCluster) {
+  create_topics();
+  job.source["properties.bootstrap.servers"] = proxy.address();
+  Weir& run = start_and_commit_rows({.parallelism = 2});
+  proxy.cut();
+  run.await_metric(kLagMax, std::nullopt);
+  run.await_checkpoint();
+  feed(500);
+  proxy.heal();
+  await_output(run);
+  run.await_metric(kLagMax, 0);
+  run.await_metric("weir_kafka_source_committed_offset", fed.size());
+  expect_exactly_once(run);
+}
+
 TEST_F(Source, ABoundSurvivesACrash) {
   create_topics();
   feed(500);
@@ -352,13 +376,11 @@ TEST_F(Lag, IsZeroThenRisesBehindABlockedSinkThenIsAbsentInAnOutage) {
   for (int rows = 0; rows < kRows; rows += 2000) writer.write(input, make_rows(2000, 8000));
   const auto shows_end_at = [&](double end) {
     const double lag = run.metric(kLagMax).value_or(0);
-    return lag > 0 && lag + run.metric(kPosition).value_or(0) == end;
+    return lag > 1000 && lag + run.metric(kPosition).value_or(0) == end;
   };
   run.await("the lag shows", [&] { return shows_end_at(kRows); });
   writer.write(input, make_rows(1000));
   run.await("the lag rises", [&] { return shows_end_at(kRows + 1000); });
-  EXPECT_GT(run.metric(kLagMax), 1000);
-
   proxy.cut();
   run.await_metric(kLagMax, std::nullopt);
   EXPECT_EQ(run.metric(kLag), std::nullopt);

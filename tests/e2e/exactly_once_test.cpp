@@ -1,5 +1,6 @@
 // The protocol of docs/exactly-once.md under crashes, outages and rival runs.
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
@@ -313,6 +314,30 @@ TEST_F(Outage, AFrozenJobWhoseTransactionTimedOutIsNotMistakenForFenced) {
   EXPECT_THAT(run.log(), HasSubstr("attempt 2"));
 }
 
+TEST_F(Outage, RandomNetworkFaultsLeaveEveryRowOnceAndInOrder) {
+  use_proxy();
+  Weir& run = start_and_commit_rows({.parallelism = 3});
+  std::mt19937 random(1);
+  {
+    const std::jthread feeder = keep_feeding();
+    for (int round = 0; round < 12; ++round) {
+      const Api api = random() % 2 == 0 ? Api::kProduce : Api::kEndTxn;
+      const Fault fault =
+          std::array{Fault::kLoseRequest, Fault::kLoseReply, Fault::kDelay}[round % 3];
+      const std::size_t rule = proxy.add({api, fault, 2});
+      run.await("the fault strikes", [&] { return proxy.hits(rule) == 2; });
+      if (round % 4 == 3) {
+        proxy.cut();
+        proxy.heal();
+      }
+      run.await("more rows are committed",
+                [&, before = visible().size()] { return visible().size() > before; });
+      if (fault == Fault::kDelay) proxy.deliver_delayed();
+    }
+  }
+  expect_exactly_once(run);
+}
+
 using UnansweredCommit = With<Outage, Fault>;
 
 TEST_P(UnansweredCommit, EndsTheAttemptAndTheMarkerDecides) {
@@ -463,6 +488,23 @@ TEST_F(Rival, AZombieThatReplacesItsProducerReadsTheMarkersBeforeItWrites) {
   expect_exactly_once(successor);
 }
 
+TEST_F(Rival, AZombieInTheSameDirectoryPublishesNoCheckpoint) {
+  // Without markers, only the checkpoint directory can tell it.
+  job.sink["sink.delivery-guarantee"] = "at-least-once";
+  Weir& zombie = start_and_commit_rows();
+  zombie.await_checkpoint();
+  zombie.pause();
+  // As when a network file system gives up on the lock's holder.
+  std::filesystem::remove(checkpoints() / "lock");
+  Weir& successor = start();
+  successor.await_checkpoint();
+  zombie.resume();
+  EXPECT_EQ(zombie.wait(), 1);
+  EXPECT_THAT(zombie.log(), HasSubstr("fenced"));
+  expect_undisturbed(successor);
+  expect_exactly_once(start_and_commit_rows());
+}
+
 class Markers : public EndToEnd {
  protected:
   Markers() { create_topics(); }
@@ -512,6 +554,16 @@ TEST_F(Markers, ThatAreGoneStopTheJobEveryTime) {
   expect_exit(start(), 1, {markers, "sink.recovery.policy"});
   expect_exit(start({.parallelism = 3}), 1, {markers, "sink.recovery.policy"});
   EXPECT_THAT(anomalies(), testing::StartsWith("100 lost"));
+}
+
+TEST_F(Markers, DeletedUnderARunningJobStopItAndLoseNothing) {
+  Weir& run = start_and_commit_rows();
+  admin.delete_topic(markers);
+  feed(100);
+  EXPECT_EQ(run.wait(), 1);
+  EXPECT_THAT(run.log(), AllOf(HasSubstr(markers), HasSubstr("sink.recovery.policy")));
+  job.sink["sink.recovery.policy"] = "replay";
+  expect_exactly_once(start());
 }
 
 TEST_F(Markers, ThatAreGoneAreOverruledByPolicyReplay) {

@@ -148,6 +148,12 @@ TEST_F(Startup, AMissingTopicIsNamedAndNotCreated) {
   expect_exactly_once(start_and_commit_rows());
 }
 
+TEST_F(Startup, ATransactionTimeoutBeyondTheBrokersLimitIsNamed) {
+  create_topics();
+  job.sink["properties.transaction.timeout.ms"] = "3600000";
+  expect_exit(start(), 1, {"transaction.max.timeout.ms"});
+}
+
 TEST_F(Startup, AMetricsPortThatIsGivenAndTakenIsAnError) {
   const ReservedPort port;
   const Descriptor listener = port.listen();
@@ -189,6 +195,15 @@ TEST_F(Running, AQueryTransformsAndFiltersRowsAndCountsThem) {
   expect_exactly_once(run);
   EXPECT_EQ(run.output(), "");
   EXPECT_THAT(run.log(), AllOf(Not(HasSubstr("\r")), Not(HasSubstr("\x1b"))));
+}
+
+TEST_F(Running, AnOutputTopicDeletedUnderTheJobStopsIt) {
+  create_topics();
+  Weir& run = start_and_commit_rows();
+  admin.delete_topic(output);
+  feed(100);
+  EXPECT_EQ(run.wait(), 1);
+  EXPECT_THAT(run.log(), ContainsRegex("failed: [^\n]*" + output + "[^\n]*does not exist"));
 }
 
 TEST_F(Running, OldCheckpointsAreDeleted) {
@@ -304,6 +319,19 @@ TEST_F(Signal, UnderLoadCommitsExactlyWhatWasRead) {
   expect_resumable();
 }
 
+TEST_F(Signal, DuringRecoveryStillCommitsPendingOutput) {
+  crash_with_pending_output(2, make_rows(500));
+  use_proxy();
+  const std::size_t stall = proxy.add({Api::kInitProducerId, Fault::kStall});
+  Weir& run = start();
+  run.await("it fences", [&] { return proxy.hits(stall) > 0; });
+  run.signal(SIGTERM);
+  run.await_log("Stopping");
+  proxy.heal();
+  expect_exit(run, 0);
+  EXPECT_EQ(anomalies(), "");
+}
+
 TEST_F(Signal, ExitsWithOneIfKafkaStaysAwayAndResumingCommits) {
   use_proxy();
   job.config["execution.checkpointing.timeout"] = "2s";
@@ -357,6 +385,14 @@ TEST_F(Resume, FreshFirstCommitsPendingOutput) {
   crash_with_pending_output(3, make_rows(500));
   job.source["scan.startup.mode"] = "latest-offset";
   expect_exactly_once(start({.arguments = {"--fresh"}}));
+}
+
+TEST_F(Resume, AFreshStartThatDiesCanBeRepeatedAndThenResumed) {
+  crash_with_pending_output(3, make_rows(500));
+  job.source["scan.startup.mode"] = "latest-offset";
+  start({.kill_at = "recovery.during-replay:2", .arguments = {"--fresh"}}).await_kill_point();
+  start({.kill_at = "recovery.before-deploy", .arguments = {"--fresh"}}).await_kill_point();
+  expect_exactly_once(start_and_commit_rows({.parallelism = 4}));
 }
 
 TEST_F(Resume, FreshCommitsPendingOutputOfAPrefixThatTheJobNoLongerHas) {
