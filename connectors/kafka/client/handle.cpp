@@ -144,6 +144,8 @@ void Handle::on_log(const rd_kafka_t* client, int level, const char* facility, c
   if (kind == "CONFWARN") return;
   if (level == LOG_DEBUG) return log::info(fmt::format("Kafka client: {} {}", kind, text));
   if (level > LOG_WARNING) return;
+  // Every recovery retries while the broker aborts the old transaction. Giving up is an error.
+  if (kind == "GETPID") return;
   if (auto* self = static_cast<Handle*>(rd_kafka_opaque(client)); kind == "FAIL") {
     const std::scoped_lock lock(self->mutex_);
     self->connection_trouble_ = without_thread(text);
@@ -187,6 +189,10 @@ Error Handle::error(std::string_view doing, rd_kafka_resp_err_t code,
     std::array<char, 512> reason{};
     code = rd_kafka_fatal_error(client_, reason.data(), reason.size());
     text = printable(reason.data());
+  }
+  if (code == RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT) {
+    // The client's own words name a broker setting that does not exist.
+    text = "'properties.transaction.timeout.ms' is above the brokers' transaction.max.timeout.ms";
   }
   std::string message = fmt::format("cannot {} (Kafka at {}): {}", doing, quote(servers_), text);
   const std::scoped_lock lock(mutex_);
