@@ -90,7 +90,7 @@ class GroupOffsets : public EndToEnd {
     job.config.erase(kInterval);
     job.sink["sink.delivery-guarantee"] = "at-least-once";
     job.sink.erase("sink.transactional-id-prefix");
-    job.sink.erase("properties.transaction.timeout.ms");
+    job.sink.erase(kTransactionTimeout);
     job.source["properties.auto.commit.interval.ms"] = "100";
   }
 };
@@ -492,7 +492,7 @@ class Guarantee : public EndToEnd {
     create_topics();
     job.sink["sink.delivery-guarantee"] = guarantee;
     job.sink.erase("sink.transactional-id-prefix");
-    job.sink.erase("properties.transaction.timeout.ms");
+    job.sink.erase(kTransactionTimeout);
   }
 
   /// Returns once the job has taken new rows that the broker never gets.

@@ -14,8 +14,6 @@
 namespace weir::e2e {
 namespace {
 
-constexpr const char* kTransactionTimeout = "properties.transaction.timeout.ms";
-
 // The judge of all other tests has to find what is planted for it.
 
 const Record kA1{"a", "a1"};
@@ -216,7 +214,9 @@ class OpenTransactions : public EndToEnd {
 
 TEST_F(OpenTransactions, AreClearedAtLowerParallelism) {
   crash_before_the_first_checkpoint();
-  expect_exactly_once(start({.parallelism = 2}));
+  Weir& run = start({.parallelism = 2});
+  expect_exactly_once(run);
+  EXPECT_THAT(run.log(), Not(HasSubstr("transactional PID")));
 }
 
 TEST_F(OpenTransactions, AreFoundByTheBaselineMarkersAlone) {
@@ -262,7 +262,7 @@ class Outage : public EndToEnd {
  protected:
   Outage() {
     create_topics();
-    job.sink[kTransactionTimeout] = "6000";
+    job.sink[kTransactionTimeout] = kShortTimeout;
   }
 
   void await_abort_by_the_broker() {
@@ -557,6 +557,7 @@ TEST_F(Markers, ThatAreGoneStopTheJobEveryTime) {
 }
 
 TEST_F(Markers, DeletedUnderARunningJobStopItAndLoseNothing) {
+  job.sink[kTransactionTimeout] = kShortTimeout;
   Weir& run = start_and_commit_rows();
   admin.delete_topic(markers);
   feed(100);

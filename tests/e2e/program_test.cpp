@@ -84,9 +84,9 @@ TEST_F(Usage, UnsafeSinkSettingsAreRefused) {
   expect_refusal("sink.transactional-id-prefix");
   job.sink["properties.acks"] = "1";
   expect_refusal("properties.acks");
-  job.sink["properties.transaction.timeout.ms"] = "5000";
+  job.sink[kTransactionTimeout] = "5000";
   job.config[kInterval] = "5s";
-  expect_refusal("properties.transaction.timeout.ms");
+  expect_refusal(kTransactionTimeout);
   job.sink["sink.delivery-guarantee"] = "at-least-once";
   job.sink["properties.acks"] = "0";
   expect_refusal("properties.acks");
@@ -150,8 +150,8 @@ TEST_F(Startup, AMissingTopicIsNamedAndNotCreated) {
 
 TEST_F(Startup, ATransactionTimeoutBeyondTheBrokersLimitIsNamed) {
   create_topics();
-  job.sink["properties.transaction.timeout.ms"] = "3600000";
-  expect_exit(start(), 1, {"transaction.max.timeout.ms"});
+  job.sink[kTransactionTimeout] = "3600000";
+  expect_exit(start(), 1, {"properties.transaction.timeout.ms", "transaction.max.timeout.ms"});
 }
 
 TEST_F(Startup, AMetricsPortThatIsGivenAndTakenIsAnError) {
@@ -199,6 +199,7 @@ TEST_F(Running, AQueryTransformsAndFiltersRowsAndCountsThem) {
 
 TEST_F(Running, AnOutputTopicDeletedUnderTheJobStopsIt) {
   create_topics();
+  job.sink[kTransactionTimeout] = kShortTimeout;
   Weir& run = start_and_commit_rows();
   admin.delete_topic(output);
   feed(100);

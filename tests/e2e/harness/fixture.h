@@ -19,6 +19,9 @@ using testing::HasSubstr;
 using testing::Not;
 
 inline constexpr const char* kInterval = "execution.checkpointing.interval";
+inline constexpr const char* kTransactionTimeout = "properties.transaction.timeout.ms";
+/// For tests that wait it out. A loaded machine still commits well within it.
+inline constexpr const char* kShortTimeout = "5000";
 inline constexpr const char* kRestarts = "weir_job_restarts_total";
 inline constexpr const char* kPosition = "weir_kafka_source_current_offset";
 
