@@ -10,6 +10,7 @@ function(weir_shell_test suite script label)
   endforeach()
 endfunction()
 
+weir_shell_test(Examples examples_test.sh scripts)
 weir_shell_test(Judges judges_test.sh kafka)
 weir_shell_test(Toolchain toolchain_test.sh scripts)
 weir_shell_test(Usage usage_test.sh scripts)
