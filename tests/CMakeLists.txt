@@ -1,6 +1,7 @@
 include(GoogleTest)
 
 add_subdirectory(base)
+add_subdirectory(state)
 add_subdirectory(runtime)
 add_subdirectory(connectors)
 add_subdirectory(sql)

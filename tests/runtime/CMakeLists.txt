@@ -1,1 +1,3 @@
 add_subdirectory(data)
+
+weir_test(runtime_test SOURCES execution_test.cpp job_master_test.cpp LIBRARIES weir_embedded)

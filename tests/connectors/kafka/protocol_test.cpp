@@ -1,0 +1,294 @@
+// The parts of the sink's protocol that need no broker, and its stored formats.
+
+#include <algorithm>
+#include <filesystem>
+#include <future>
+#include <mutex>
+#include <random>
+#include <thread>
+
+#include <gmock/gmock.h>
+
+#include "connectors/kafka/sink/marker_topic.h"
+#include "connectors/kafka/sink/record_block.h"
+#include "connectors/kafka/sink/redo_segment.h"
+#include "connectors/kafka/sink/replay_plan.h"
+#include "connectors/kafka/sink/sender.h"
+#include "connectors/kafka/source/assignment.h"
+#include "connectors/kafka/source/source_state.h"
+#include "state/checkpoint_store.h"
+#include "tests/support/errors.h"
+#include "tests/support/scratch_directory.h"
+
+namespace weir::kafka {
+namespace {
+
+using test::message_of;
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+std::string show(const OutgoingRecord& record) {
+  const auto text = [](std::string_view bytes) {
+    return bytes.data() == nullptr ? std::string("null") : "<" + std::string(bytes) + ">";
+  };
+  return std::to_string(record.partition) + " " + text(record.key) + " " + text(record.value);
+}
+
+std::vector<std::string> read_segment(const std::string& path) {
+  std::vector<std::string> shown;
+  std::vector<OutgoingRecord> records;
+  for (SegmentReader reader(path); const auto block = reader.next_block();) {
+    read_records(*block, records);
+    for (const OutgoingRecord& record : records) shown.push_back(show(record));
+  }
+  return shown;
+}
+
+TEST(RedoLog, RandomRecordsComeBackWithNullDistinctFromEmpty) {
+  std::mt19937 random(11);
+  std::string pool(3 << 20, '\0');
+  for (char& byte : pool) byte = static_cast<char>(random());
+  const auto bytes = [&] {
+    const std::size_t longest = random() % 100 == 0 ? 2 << 20 : 4;
+    return random() % 4 == 0 ? std::string_view()
+                             : std::string_view(pool).substr(random() % 1000, random() % longest);
+  };
+  const test::ScratchDirectory directory;
+  SegmentWriter writer(directory.path());
+  std::vector<std::string> written;
+  for (int blocks = 0; blocks < 40; ++blocks) {
+    ByteBuffer block;
+    for (std::size_t count = 1 + random() % 20; count > 0; --count) {
+      const OutgoingRecord record{bytes(), bytes(), static_cast<int>(random() % 5) - 1};
+      append_record(record, block);
+      written.push_back(show(record));
+    }
+    writer.append(block.view());
+  }
+  const AttachedFile file = writer.seal();
+  const std::string path = directory.path() + "/" + file.name;
+  EXPECT_EQ(digest_file(path), file.digest);
+  EXPECT_TRUE(read_segment(path) == written);
+}
+
+TEST(RedoLog, ABlockThatIsCutShortIsRefused) {
+  ByteBuffer block;
+  append_record({"key", "value", 3}, block);
+  std::vector<OutgoingRecord> records;
+  for (std::size_t size = 1; size < block.size(); ++size) {
+    EXPECT_THROW(read_records(block.view().substr(0, size), records), PermanentError) << size;
+  }
+}
+
+TEST(StoredFormats, Version1Opens) {
+  const test::ScratchDirectory directory;
+  std::filesystem::copy("tests/fixtures/format-1", directory.path(),
+                        std::filesystem::copy_options::recursive);
+  const auto store = open_directory_store(directory.path(), "fixture", 1);
+  const Checkpoint checkpoint = store->load_newest().value();
+  EXPECT_EQ(checkpoint.number, CheckpointNumber(1));
+  EXPECT_EQ(store->highest_attempt(), Attempt(1));
+
+  const OperatorState& source = checkpoint.operators.at("source:orders");
+  const SourceIdentity identity = decode_source_identity(source.coordinator);
+  EXPECT_EQ(identity.topics.at(0).name, "orders");
+  EXPECT_EQ(identity.bound, "latest-offset");
+  EXPECT_THAT(decode_splits(source.subtasks.at(0).bytes), ElementsAre(Split{{"orders", 0}, 2, 2}));
+  EXPECT_THAT(decode_splits(source.subtasks.at(1).bytes), ElementsAre(Split{{"orders", 1}, 1, 1}));
+
+  const OperatorState& sink = checkpoint.operators.at("kafka-transactions:fixture");
+  const Marker marker = decode_marker(read_file(directory.path() + "/marker", 1000));
+  EXPECT_EQ(marker, Marker{.writer = decode_sink_target(sink.coordinator).writer});
+  EXPECT_EQ(marker.writer.lineage, checkpoint.lineage);
+  const ReplayPlan plan = plan_replay(sink, {{0, marker}, {1, marker}}, RecoveryPolicy::kFail);
+  const auto replayed = [&](std::size_t subtask) {
+    return read_segment(store->attachment_directory() + "/" + plan.replays.at(subtask).at(0).file_name);
+  };
+  EXPECT_THAT(replayed(0),
+              ElementsAre(R"(0 <a> <{"id":1,"note":"a"}>)", R"(0 null <{"id":2,"note":null}>)"));
+  EXPECT_THAT(replayed(1), ElementsAre(R"(0 <é> <{"id":3,"note":"é"}>)"));
+}
+
+TEST(StoredFormats, AForeignOrNewerMarkerIsRefused) {
+  EXPECT_EQ(message_of(ErrorKind::kPermanent, [] { decode_marker("{}"); }),
+            "it is not a Weir commit marker");
+  std::string newer = encode(Marker{});
+  newer[1] = 2;
+  EXPECT_THAT(message_of(ErrorKind::kPermanent, [&] { decode_marker(newer); }),
+              HasSubstr("format version 2"));
+}
+
+/// One subtask has committed segment 5, and holds segments 6 and 7.
+class Replay : public testing::Test {
+ protected:
+  static Marker marker(SegmentNumber segment, std::optional<std::uint64_t> blocks = {},
+                       const std::string& lineage = "ours") {
+    return {.writer = {.lineage = lineage}, .segment = segment, .blocks = blocks};
+  }
+  ReplayPlan plan(const std::map<std::size_t, Marker>& markers,
+                  RecoveryPolicy policy = RecoveryPolicy::kFail) const {
+    return plan_replay(saved, markers, policy);
+  }
+  std::string refusal(const std::map<std::size_t, Marker>& markers) const {
+    return message_of(ErrorKind::kPermanent, [&] { plan(markers); });
+  }
+
+  const SegmentReplay six{6, "six"};
+  const SegmentReplay seven{7, "seven"};
+  OperatorState saved{
+      .coordinator = encode(SinkTarget{.prefix = "p", .writer = {.lineage = "ours"}, .base_segment = 3}),
+      .subtasks = {{.bytes = encode_committed_segment(5), .files = {{"six"}, {"seven"}}}}};
+};
+
+TEST_F(Replay, TakesWhatLiesPastTheMarker) {
+  EXPECT_THAT(plan({{0, marker(5)}}).replays.at(0), ElementsAre(six, seven));
+  EXPECT_THAT(plan({{0, marker(6, 9)}}).replays.at(0), ElementsAre(SegmentReplay{6, "six", 9}, seven));
+  EXPECT_THAT(plan({{0, marker(6)}}).replays.at(0), ElementsAre(seven));
+  EXPECT_THAT(plan({{0, marker(7)}}).replays, IsEmpty());
+}
+
+TEST_F(Replay, NumbersGoOnPastEveryMarker) {
+  EXPECT_EQ(plan({{0, marker(5)}}).last_segment, 7U);
+  EXPECT_EQ(plan({{0, marker(5)}, {9, marker(100, {}, "earlier")}}).last_segment, 100U);
+}
+
+TEST_F(Replay, AContradictionIsNeverGuessedAt) {
+  const auto says = [](const char* cause) {
+    return AllOf(HasSubstr("'p-weir-commits' " + std::string(cause)),
+                 HasSubstr("'sink.recovery.policy'"));
+  };
+  EXPECT_THAT(refusal({}), says("is missing"));
+  EXPECT_THAT(refusal({{0, marker(4)}}), says("is behind"));
+  EXPECT_THAT(refusal({{0, marker(5, 1)}}), says("is behind"));
+  EXPECT_THAT(refusal({{0, marker(8)}}), says("is ahead"));
+  EXPECT_THAT(refusal({{0, marker(5)}, {1, marker(4)}}), says("is ahead"));
+  EXPECT_THAT(refusal({{0, marker(7, {}, "theirs")}}), says("was written by another start"));
+}
+
+TEST_F(Replay, ThePolicyDecidesAContradictionAloud) {
+  EXPECT_THAT(plan({}, RecoveryPolicy::kReplay).replays.at(0), ElementsAre(six, seven));
+  const ReplayPlan skipped = plan({}, RecoveryPolicy::kSkip);
+  EXPECT_THAT(skipped.replays, IsEmpty());
+  EXPECT_THAT(skipped.warnings, ElementsAre(HasSubstr("skipping 2 segments")));
+}
+
+TEST_F(Replay, AnAttemptsFirstCheckpointExpectsNoMarker) {
+  saved.subtasks = {{}};
+  EXPECT_THAT(plan({}).warnings, IsEmpty());
+  EXPECT_THAT(plan({{0, marker(50, {}, "earlier")}}).warnings, IsEmpty());
+}
+
+TEST(MarkerLog, OnlyALaterRunOvertakes) {
+  const MarkerLog log{.writers_by_run = {{"old", {.attempt = Attempt(4)}},
+                                         {"new", {.job_name = "j", .attempt = Attempt(5)}}}};
+  EXPECT_NO_THROW(log.check_not_overtaken("new", Attempt(5), "p"));
+  // The old run may have restarted itself any number of times; what counts is where it began.
+  EXPECT_THAT(message_of(ErrorKind::kFenced, [&] { log.check_not_overtaken("old", Attempt(1), "p"); }),
+              HasSubstr("a newer run of job 'j' (attempt 5)"));
+}
+
+class SenderTest : public testing::Test {
+ protected:
+  class Recording final : public Delivery {
+   public:
+    explicit Recording(std::vector<std::string>& calls) : calls_(calls) {}
+    void write(std::string_view block) override { calls_.emplace_back(block.substr(0, 1)); }
+    SubtaskState seal() override {
+      calls_.emplace_back("seal");
+      return {.has_pending_output = true};
+    }
+    void commit() override { calls_.emplace_back("commit"); }
+    void check() override {}
+    void abandon() override { calls_.emplace_back("abandon"); }
+
+   private:
+    std::vector<std::string>& calls_;
+  };
+
+  void append(char letter, std::size_t size = 1) {
+    ByteBuffer block;
+    block.append(std::string(size, letter));
+    sender->append(std::move(block));
+  }
+
+  /// Returns once the barrier is acknowledged.
+  void barrier(std::uint64_t id, std::uint64_t last_completed = 0) {
+    const auto sealed = std::make_shared<std::promise<void>>();
+    std::future<void> done = sealed->get_future();
+    sender->append_barrier({BarrierId(id), BarrierId(last_completed)},
+                           [sealed](const SubtaskState&) { sealed->set_value(); });
+    done.wait();
+  }
+
+  std::vector<std::string> calls;
+  std::atomic<int> wakes = 0;
+  MetricRegistry metrics;
+  OperatorContext context{.metrics = MetricGroup(metrics, {}), .wake = [this] { ++wakes; }};
+  std::unique_ptr<Sender> sender = std::make_unique<Sender>(
+      context, [this](const std::stop_token&) { return std::make_unique<Recording>(calls); });
+};
+
+TEST_F(SenderTest, LaterRecordsWaitForTheCommit) {
+  append('a');
+  barrier(1);
+  append('b');
+  sender->on_checkpoint_complete(BarrierId(1));
+  barrier(2);
+  append('c');
+  sender.reset();
+  EXPECT_THAT(calls, ElementsAre("a", "seal", "commit", "b", "seal", "abandon"));
+}
+
+TEST_F(SenderTest, AnAbortCarriesOnAndABarrierMakesUpForALostNotice) {
+  barrier(1);
+  append('a');
+  sender->on_checkpoint_aborted(BarrierId(1));
+  barrier(2);
+  barrier(3);
+  barrier(4, /*last_completed=*/3);
+  sender.reset();
+  EXPECT_THAT(calls, ElementsAre("seal", "a", "seal", "seal", "commit", "seal", "abandon"));
+}
+
+TEST_F(SenderTest, ACommitThatIsDueSurvivesCancellation) {
+  barrier(1);
+  sender->on_checkpoint_complete(BarrierId(1));
+  sender.reset();
+  EXPECT_THAT(calls, ElementsAre("seal", "commit", "abandon"));
+}
+
+TEST_F(SenderTest, AFullBacklogHoldsTheTaskAndThenWakesIt) {
+  barrier(1);
+  append('a', Sender::kBacklogWhileHolding - 1);
+  EXPECT_TRUE(sender->has_room());
+  append('b');
+  EXPECT_FALSE(sender->has_room());
+  sender->on_checkpoint_complete(BarrierId(1));
+  sender->close();
+  EXPECT_TRUE(sender->has_room());
+  EXPECT_EQ(wakes, 1);
+}
+
+TEST(Assignment, RangeGivesEvenRunsAndDiscoveryKeepsThemEven) {
+  std::vector<std::size_t> owners;
+  for (std::int32_t partition = 0; partition < 7; ++partition) {
+    owners.push_back(range_owner(partition, 7, 3));
+  }
+  EXPECT_THAT(owners, ElementsAre(0, 0, 0, 1, 1, 2, 2));
+
+  for (std::size_t subtasks = 1; subtasks <= 12; ++subtasks) {
+    for (std::int32_t partitions = 1; partitions <= 30; ++partitions) {
+      std::vector<int> shares(subtasks);
+      for (std::int32_t i = 0; i < partitions; ++i) ++shares.at(range_owner(i, partitions, subtasks));
+      for (std::int32_t added = partitions; added < partitions + 15; ++added) {
+        ASSERT_LE(std::ranges::max(shares) - std::ranges::min(shares), 1);
+        ++shares.at(owner_of_new_partition(added, subtasks));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace weir::kafka

@@ -1,0 +1,1 @@
+weir_test(state_test SOURCES checkpoint_store_test.cpp LIBRARIES weir_state)
