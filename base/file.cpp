@@ -77,6 +77,8 @@ void File::write(std::string_view bytes) {
   }
 }
 
+void File::set_direct(bool direct) const { (void)::fcntl(descriptor_, F_SETFL, direct ? O_DIRECT : 0); }
+
 void File::sync() {
   if (::fsync(descriptor_) != 0) fail("sync", path_);
 }

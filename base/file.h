@@ -27,6 +27,9 @@ class File {
   /// The next `count` bytes; fewer only at the end of the file.
   std::string read(std::size_t count);
   void write(std::string_view bytes);
+  /// Sends later writes straight to the disk, or through the page cache again. Direct ones must be
+  /// aligned to 4 KiB in memory, length and position. A file system without them ignores this.
+  void set_direct(bool direct) const;
   /// Makes the content durable. A new file also needs sync_directory().
   void sync();
 

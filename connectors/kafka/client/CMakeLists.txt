@@ -5,5 +5,6 @@ weir_library(weir_kafka_client
     handle.cpp
     producer.cpp
     properties.cpp
+    topic_queue.cpp
   PUBLIC weir_base
   PRIVATE PkgConfig::rdkafka)

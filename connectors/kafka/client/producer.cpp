@@ -4,21 +4,21 @@
 #include <bit>
 #include <map>
 #include <utility>
-#include <vector>
 
 #include <fmt/format.h>
 
 #include "base/text.h"
 #include "connectors/kafka/client/handle.h"
+#include "connectors/kafka/client/topic_queue.h"
 
 namespace weir::kafka {
 namespace {
 
 using namespace std::chrono_literals;
-using TopicPtr = std::unique_ptr<rd_kafka_topic_t, Deleter<rd_kafka_topic_destroy>>;
 
 Properties producer_properties(Properties properties) {
-  properties["partitioner"] = "murmur2_random";
+  // Records without a key would otherwise bypass TopicQueue's partitioner.
+  properties["sticky.partitioning.linger.ms"] = "0";
   properties["delivery.report.only.error"] = "true";
   properties.try_emplace("batch.num.messages", "100000");
   if (properties.contains("transactional.id")) {
@@ -34,20 +34,6 @@ Properties producer_properties(Properties properties) {
 
 /// Kafka's signed varint, for a length that is not negative; null, which is -1, takes as much as 0.
 std::size_t varint_size(std::size_t length) { return (std::bit_width(length * 2 | 1) + 6) / 7; }
-
-/// Queues the first record, which names its partition, and takes it off `records` unless it is
-/// refused. The batch call cannot do this: while the topic's metadata is unknown, it adds
-/// partition -1 to the transaction, which then fails.
-rd_kafka_resp_err_t queue_placed(rd_kafka_topic_t* topic, std::span<const OutgoingRecord>& records) {
-  const OutgoingRecord& record = records.front();
-  if (rd_kafka_produce(topic, record.partition, RD_KAFKA_MSG_F_COPY,
-                       const_cast<char*>(record.value.data()), record.value.size(),
-                       record.key.data(), record.key.size(), nullptr) != 0) {
-    return rd_kafka_last_error();
-  }
-  records = records.subspan(1);
-  return RD_KAFKA_RESP_ERR_NO_ERROR;
-}
 
 }  // namespace
 
@@ -65,32 +51,9 @@ struct Producer::State {
     if (properties.contains("transactional.id")) id = quote(properties.at("transactional.id"));
   }
 
-  ~State() { rd_kafka_purge(handle.get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_NON_BLOCKING); }
-
-  rd_kafka_topic_t* topic_named(const std::string& name) {
-    TopicPtr& topic = topics[name];
-    if (!topic) topic.reset(rd_kafka_topic_new(handle.get(), name.c_str(), nullptr));
-    if (!topic) throw handle.error("write to topic " + quote(name), rd_kafka_last_error());
-    return topic.get();
-  }
-
-  /// Queues the leading records that name no partition, and takes off `records` those before the
-  /// first refusal. A full queue refuses all that follow too, so their order holds.
-  rd_kafka_resp_err_t queue_unplaced(rd_kafka_topic_t* topic,
-                                     std::span<const OutgoingRecord>& records) {
-    messages.clear();
-    for (const OutgoingRecord& record : records) {
-      if (record.partition != OutgoingRecord::kAnyPartition) break;
-      messages.push_back({.payload = const_cast<char*>(record.value.data()),
-                          .len = record.value.size(),
-                          .key = const_cast<char*>(record.key.data()),
-                          .key_len = record.key.size()});
-    }
-    rd_kafka_produce_batch(topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, messages.data(),
-                           static_cast<int>(messages.size()));
-    const auto refused = std::ranges::find_if(messages, &rd_kafka_message_t::err);
-    records = records.subspan(static_cast<std::size_t>(refused - messages.begin()));
-    return refused == messages.end() ? RD_KAFKA_RESP_ERR_NO_ERROR : refused->err;
+  ~State() {
+    rd_kafka_purge(handle.get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_NON_BLOCKING);
+    for (auto& [name, topic] : topics) topic.close();
   }
 
   /// A transactional call that runs out of time carries on in the background, and repeating it
@@ -105,10 +68,10 @@ struct Producer::State {
     }
   }
 
+  /// Before the handle, whose threads call their partitioners until it is gone.
+  std::map<std::string, TopicQueue> topics;
   Handle handle;
   std::string id;
-  std::map<std::string, TopicPtr> topics;
-  std::vector<rd_kafka_message_t> messages;
   bool commit_was_repeated = false;
 };
 
@@ -119,11 +82,9 @@ Producer::~Producer() = default;
 
 void Producer::send(const std::string& topic, std::span<const OutgoingRecord> records,
                     const Deadline& deadline) {
-  rd_kafka_topic_t* handle = state_->topic_named(topic);
+  TopicQueue& queue = state_->topics.try_emplace(topic, state_->handle, topic).first->second;
   while (!records.empty()) {
-    const rd_kafka_resp_err_t refusal = records.front().partition == OutgoingRecord::kAnyPartition
-                                            ? state_->queue_unplaced(handle, records)
-                                            : queue_placed(handle, records);
+    const rd_kafka_resp_err_t refusal = queue.take_some(records);
     if (refusal == RD_KAFKA_RESP_ERR_NO_ERROR) continue;
     if (refusal != RD_KAFKA_RESP_ERR__QUEUE_FULL || deadline.expired()) {
       check_deliveries();

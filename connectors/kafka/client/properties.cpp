@@ -73,6 +73,7 @@ constexpr auto kReserved = std::to_array<std::string_view>({
     "metadata.broker.list",
     "partitioner",
     "request.required.acks",
+    "sticky.partitioning.linger.ms",
     "transactional.id",
     "plugin.library.paths",
 });

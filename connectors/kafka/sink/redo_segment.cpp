@@ -34,12 +34,24 @@ void SegmentWriter::append(std::string_view block) {
 }
 
 void SegmentWriter::write(std::string_view bytes) {
-  file_.write(bytes);
+  while (!bytes.empty()) {
+    const std::size_t copied = bytes.copy(&piece_->bytes[filled_], sizeof(Piece) - filled_);
+    bytes.remove_prefix(copied);
+    filled_ += copied;
+    if (filled_ == sizeof(Piece)) write_piece();
+  }
+}
+
+void SegmentWriter::write_piece() {
+  const std::string_view bytes(piece_->bytes.data(), std::exchange(filled_, 0));
   checksum_.add(bytes);
+  file_.set_direct(bytes.size() == sizeof(Piece));
+  file_.write(bytes);
   size_ += bytes.size();
 }
 
 AttachedFile SegmentWriter::seal() {
+  write_piece();
   file_.sync();
   sync_directory(directory_);
   return {.name = name_, .digest = {.size = size_, .checksum = checksum_.value()}};

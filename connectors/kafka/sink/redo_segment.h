@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,11 +25,20 @@ class SegmentWriter {
   AttachedFile seal();
 
  private:
+  /// Whole pieces bypass the page cache, since the file is hardly ever read. That costs a third of
+  /// the CPU time, and leaves little for seal() to sync.
+  struct alignas(4096) Piece {
+    std::array<char, std::size_t{1} << 20> bytes;
+  };
+
   void write(std::string_view bytes);
+  void write_piece();
 
   std::string directory_;
   std::string name_;
   File file_;
+  std::unique_ptr<Piece> piece_ = std::make_unique_for_overwrite<Piece>();
+  std::size_t filled_ = 0;
   std::uint64_t size_ = 0;
   RunningChecksum checksum_;
 };

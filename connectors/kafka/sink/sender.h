@@ -25,7 +25,7 @@ class Sender {
   /// Unsent output beyond this stops the task from reading. The larger limit holds while a
   /// checkpoint is in the way, so that the task can work on meanwhile.
   static constexpr std::size_t kBacklogWhileSending = std::size_t{4} << 20;
-  static constexpr std::size_t kBacklogWhileHolding = std::size_t{64} << 20;
+  static constexpr std::size_t kBacklogWhileHolding = std::size_t{16} << 20;
 
   using DeliveryFactory = std::function<std::unique_ptr<Delivery>(const std::stop_token&)>;
 
