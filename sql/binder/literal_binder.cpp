@@ -32,8 +32,9 @@ ExprPtr bind_number(const ast::Expr& expr) {
   if (digits > DataType::kMaxDecimalPrecision) {
     throw SqlError(expr.offset, "a number has at most 38 digits, unless it has an exponent");
   }
-  // The zero in 0.5 counts, if there is room for it.
-  const auto precision = static_cast<std::int32_t>(digits + (parts.whole.empty() ? 1 : 0));
+  // Leading zeros count, as far as there is room for them.
+  const auto precision =
+      static_cast<std::int32_t>(std::ranges::count_if(expr.text, is_ascii_digit));
   const DataType type = DataType::decimal(std::min(precision, DataType::kMaxDecimalPrecision),
                                           static_cast<std::int32_t>(parts.fraction.size()));
   const Int128 value = *to_decimal(parts, type.precision, type.scale);

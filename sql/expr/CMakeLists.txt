@@ -7,15 +7,27 @@ weir_library(weir_sql_expr
     comparison.cpp
     conditional.cpp
     decimal_math.cpp
+    encoding_functions.cpp
     evaluator.cpp
     expression.cpp
     flink_functions.cpp
+    json_functions.cpp
+    json_text.cpp
     kernel.cpp
     like.cpp
+    math_functions.cpp
+    parse_url.cpp
     printer.cpp
+    regex.cpp
+    regex_functions.cpp
+    search_functions.cpp
+    string_functions.cpp
+    time_functions.cpp
+    time_pattern.cpp
+    time_text_functions.cpp
     time_zone.cpp
     type_rules.cpp
     utf8.cpp
     value_text.cpp
   PUBLIC weir_data
-  PRIVATE weir_sql_parser Boost::headers)
+  PRIVATE weir_formats weir_sql_parser Boost::headers PkgConfig::crypto PkgConfig::icu PkgConfig::pcre2)

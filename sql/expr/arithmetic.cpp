@@ -101,8 +101,12 @@ ExprPtr bind_numbers(Call& call, char op) {
     return call.result(op == '%' ? divisor_type : common,
                        integer_kernel(op, IntegerWrap(common.id)));
   }
-  call.unify();
-  return call.result(common, floating_kernel(op, common.id == TypeId::kFloat));
+  // Between FLOAT and DOUBLE, Flink goes by the left operand.
+  const DataType type =
+      call.type(0).is_floating() && call.type(1).is_floating() ? call.type(0) : common;
+  call.coerce(0, type);
+  call.coerce(1, type);
+  return call.result(type, floating_kernel(op, type.id == TypeId::kFloat));
 }
 
 int64_t checked_interval(Int128 amount) {

@@ -21,6 +21,13 @@ inline std::int64_t floor_modulo(Int128 value, std::int64_t unit) {
   return static_cast<std::int64_t>(value - (Int128{floor_divide(value, unit)} * unit));
 }
 
+inline std::int64_t days_since_sunday(std::int64_t days) { return floor_modulo(days + 4, 7); }
+
+/// From 1.
+inline std::int64_t day_of_year(std::int64_t days) {
+  return days - days_from_civil({.year = civil_from_days(days).year}) + 1;
+}
+
 [[noreturn]] void fail_out_of_calendar();
 
 /// These return their argument, or throw ValueError if it is outside SQL's years.

@@ -25,8 +25,11 @@ struct Entry {
 const std::map<std::string_view, Entry>& library() {
   static const auto entries = [] {
     std::map<std::string_view, Entry> all;
-    for (const std::span<const Function> family : {arithmetic_operators(), comparison_operators(),
-                                                   conditional_functions(), like_operator()}) {
+    for (const std::span<const Function> family :
+         {arithmetic_operators(), comparison_operators(), conditional_functions(),
+          encoding_functions(), json_functions(), like_operator(), math_functions(),
+          regex_functions(), search_functions(), string_functions(), time_functions(),
+          time_text_functions(), url_functions()}) {
       for (const Function& function : family) {
         all[function.name] = {function, split_list(function.parameters, ',')};
       }
@@ -44,10 +47,10 @@ std::optional<DataType> fit(std::string_view parameter, const Expr& arg) {
     return fits ? std::optional(type) : std::nullopt;
   };
   const bool is_symbol = arg.kind == Expr::Kind::kSymbol;
-  if (parameter.starts_with("UNIT")) return is_symbol ? std::optional(type) : std::nullopt;
-  if (parameter.starts_with("STRING")) return accept(type.is_text(), DataType::string());
-  if (parameter.starts_with("BYTES")) {
-    return accept(type.storage() == Storage::kBytes, DataType::bytes());
+  if (parameter.starts_with("KEYWORD")) return is_symbol ? std::optional(type) : std::nullopt;
+  if (parameter.starts_with("STRING")) {
+    return accept(type.is_text() || (type.is_binary() && parameter.contains("BYTES")),
+                  DataType::string());
   }
   if (parameter.starts_with("BOOLEAN")) return accept(type == kBooleanType, kBooleanType);
   if (parameter.starts_with("INTEGER")) return accept(type.is_integer(), kIntType);
@@ -129,7 +132,17 @@ ExprPtr Call::result(const DataType& result_type, Kernel kernel) const {
                  .type = result_type,
                  .name = name,
                  .args = args,
-                 .kernel = std::move(kernel)});
+                 .kernel = std::move(kernel),
+                 .uses_time_zone = uses_time_zone});
+}
+
+ExprPtr Call::volatile_result(const DataType& result_type, Kernel kernel) const {
+  return finish({.kind = Expr::Kind::kCall,
+                 .type = result_type,
+                 .name = name,
+                 .args = args,
+                 .kernel = std::move(kernel),
+                 .is_volatile = true});
 }
 
 ExprPtr Call::apply(std::string function, Exprs arguments) const {
@@ -151,6 +164,9 @@ void check_function_exists(std::string_view name) {
   if (library().contains(name)) return;
   if (const std::optional<std::string_view> kind = flink_function_kind(name)) {
     throw ExpressionError(fmt::format("the {} {} is not supported yet", *kind, name));
+  }
+  if (name == "LENGTH" || name == "LEN") {
+    throw ExpressionError("unknown function " + quote(name) + "; did you mean 'CHAR_LENGTH'?");
   }
   std::vector<std::string> known;
   for (const auto& entry : library()) known.emplace_back(entry.first);

@@ -15,6 +15,8 @@ struct Call {
   std::string name;
   Exprs args;
   const Session& session;
+  /// Set it before result() if the kernel reads the session's zone.
+  bool uses_time_zone = false;
 
   std::size_t size() const { return args.size(); }
   const DataType& type(std::size_t arg) const { return args[arg]->type; }
@@ -31,6 +33,8 @@ struct Call {
 
   /// The call as it stands, computed by `kernel`.
   ExprPtr result(const DataType& result_type, Kernel kernel) const;
+  /// The same, for a function that may give another answer each time.
+  ExprPtr volatile_result(const DataType& result_type, Kernel kernel) const;
   /// Another function, in the same session.
   ExprPtr apply(std::string function, Exprs arguments) const;
 
@@ -40,10 +44,11 @@ struct Call {
 
 struct Function {
   std::string_view name;
-  /// Separated by ", ". Each is STRING, BYTES (which takes text too), BOOLEAN, INTEGER (of any
-  /// width), NUMERIC, DOUBLE (any number, converted), DATETIME, UNIT (a keyword) or ANY. "?" after
-  /// one makes it optional, and "..." repeats it. `bind` sees only calls that fit, and a bare NULL
-  /// has been given a type unless the parameter is ANY.
+  /// Separated by ", ". Each is STRING, "STRING or BYTES", BOOLEAN, INTEGER (of any width),
+  /// NUMERIC, DOUBLE (any number, converted), DATETIME, KEYWORD or ANY. "?" after one makes it
+  /// optional, and
+  /// "..." repeats it. `bind` sees only calls that fit, and a bare NULL has been given a type
+  /// unless the parameter is ANY.
   std::string_view parameters;
   ExprPtr (*bind)(Call& call);
 };
@@ -58,6 +63,18 @@ void check_function_exists(std::string_view name);
 std::span<const Function> arithmetic_operators();
 std::span<const Function> comparison_operators();
 std::span<const Function> conditional_functions();
+std::span<const Function> encoding_functions();
+std::span<const Function> json_functions();
 std::span<const Function> like_operator();
+std::span<const Function> math_functions();
+std::span<const Function> regex_functions();
+std::span<const Function> search_functions();
+std::span<const Function> string_functions();
+std::span<const Function> time_functions();
+std::span<const Function> time_text_functions();
+std::span<const Function> url_functions();
+
+/// FLOOR or CEIL with TO and a unit.
+ExprPtr bind_time_rounding(Call& call);
 
 }  // namespace weir::sql

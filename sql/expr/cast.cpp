@@ -11,6 +11,7 @@
 #include "runtime/data/number_text.h"
 #include "sql/expr/calendar.h"
 #include "sql/expr/decimal_math.h"
+#include "sql/expr/time_pattern.h"
 #include "sql/expr/type_rules.h"
 #include "sql/expr/utf8.h"
 #include "sql/expr/value_text.h"
@@ -40,6 +41,7 @@ optional<bool> read_boolean(string_view text) {
 
 /// Digits after a point are dropped.
 optional<int64_t> read_integer(string_view text, IntegerRange range) {
+  text = trim(text);
   if (const std::size_t point = text.find('.'); point != string_view::npos) {
     if (!std::ranges::all_of(text.substr(point + 1), is_ascii_digit)) return std::nullopt;
     text = text.substr(0, point);
@@ -71,8 +73,9 @@ class CastBuilder {
           }));
       return cast(number, to_, session_, on_failure_);
     }
-    if (from_.is_integer() && to_.id == TypeId::kBoolean) {
-      return with(per_row([](int64_t number) { return number != 0; }));
+    if (from_.is_numeric() && to_.id == TypeId::kBoolean) {
+      return CastBuilder(cast(value_, kDoubleType, session_), to_, session_, on_failure_)
+          .with(per_row([](double number) { return number != 0; }));
     }
     if (!from_.is_numeric() || !to_.is_numeric()) return nullptr;
     if (to_.is_integer()) return number_to_integer();
@@ -98,7 +101,7 @@ class CastBuilder {
   template <typename Read>
   ExprPtr reading(Read read) const {
     return with(per_row([read, to = to_, on_failure = on_failure_](string_view text) mutable {
-      const auto value = read(trim(text));
+      const auto value = read(text);
       if (!value && on_failure == OnFailure::kFail) {
         throw ValueError(fmt::format("{} is not a valid {}", quote(text, 100), to.to_string()));
       }
@@ -115,21 +118,20 @@ class CastBuilder {
       case TypeId::kBoolean:
         return reading(read_boolean);
       case TypeId::kFloat:
-        return reading([](string_view text) -> optional<double> { return parse_float(text); });
+        return reading(
+            [](string_view text) -> optional<double> { return parse_float(trim(text)); });
       case TypeId::kDouble:
-        return reading(parse_double);
+        return reading([](string_view text) { return parse_double(trim(text)); });
       case TypeId::kDecimal:
         return reading([to = to_](string_view text) {
-          const auto value = parse_decimal(text, to.precision, to.scale);
+          const auto value = parse_decimal(trim(text), to.precision, to.scale);
           return value ? optional(*value) : std::nullopt;
         });
       case TypeId::kDate:
-        return reading([](string_view text) {
-          return parse_date(text.substr(0, text.find(' ')), TimeSyntax::kLenient);
-        });
+        return reading(read_date);
       case TypeId::kTime:
         return reading([digits = to_.precision](string_view text) {
-          return parse_time(text, TimeSyntax::kLenient).transform([&](int64_t nanos) {
+          return read_time(text).transform([&](int64_t nanos) {
             return static_cast<int64_t>(truncate_fraction(nanos, digits));
           });
         });
@@ -143,12 +145,9 @@ class CastBuilder {
 
   ExprPtr text_to_timestamp() const {
     return reading([to = to_, zone = session_.zone](string_view text) mutable -> optional<Int128> {
-      const optional<ParsedTimestamp> parsed = parse_timestamp(text, TimeSyntax::kLenient);
-      // Flink reads neither a `T` nor a zone here, and TRY_CAST shows the difference.
-      if (!parsed || parsed->offset_seconds || text.find_first_of("Tt") != string_view::npos) {
-        return std::nullopt;
-      }
-      const Int128 local = truncate_fraction(parsed->local, to.precision);
+      const optional<Int128> parsed = read_timestamp(text);
+      if (!parsed) return std::nullopt;
+      const Int128 local = truncate_fraction(*parsed, to.precision);
       const Int128 value = to.id == TypeId::kTimestamp ? local : zone.to_instant(local);
       return timestamp_in_range(value) ? optional(value) : std::nullopt;
     });

@@ -56,7 +56,7 @@ bool may_round(const DataType& common) {
   return common.id == TypeId::kDecimal && common.precision == DataType::kMaxDecimalPrecision;
 }
 
-ExprPtr bind_comparison(Call& call) {
+ExprPtr compare(Call& call) {
   const Verdicts verdicts(call.name);
   const DataType type = comparison_type(call);
   if (call.args[0]->is_null_literal() || call.args[1]->is_null_literal()) {
@@ -77,6 +77,13 @@ ExprPtr bind_comparison(Call& call) {
   return call.result(kBooleanType, visit_storage(type.storage(), [&]<typename T>(T /*tag*/) {
                        return per_row([=](T a, T b) { return verdicts(a <=> b); });
                      }));
+}
+
+ExprPtr bind_comparison(Call& call) {
+  const bool mixes = (call.type(0).is_text() && call.type(1).is_numeric()) ||
+                     (call.type(0).is_numeric() && call.type(1).is_text());
+  if (mixes && (call.name == "=" || call.name == "<>")) call.fail_types("use CAST");
+  return compare(call);
 }
 
 ExprPtr bind_is_null(Call& call) {
@@ -155,7 +162,8 @@ ExprPtr bind_in(Call& call) {
   if (!search_type(call.args)) {
     Exprs tests;
     for (std::size_t i = 1; i < call.size(); ++i) {
-      tests.push_back(call.apply("=", {call.args[0], call.args[i]}));
+      Call test{.name = "=", .args = {call.args[0], call.args[i]}, .session = call.session};
+      tests.push_back(compare(test));
     }
     return tests.size() == 1 ? tests[0] : call.apply("OR", std::move(tests));
   }

@@ -5,8 +5,8 @@
 
 namespace weir::sql {
 
-/// If Flink has a built-in function of this name, what to call it: "aggregate function", say.
-/// This tells a function that Weir lacks from a mistyped one.
+/// If this names a function that Flink has and Weir lacks, what to call it: "aggregate function",
+/// say. That tells it from a mistyped name.
 std::optional<std::string_view> flink_function_kind(std::string_view name);
 
 }  // namespace weir::sql

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "runtime/data/temporal.h"
 #include "sql/expr/value_text.h"
 #include "sql/parser/lexer.h"
 #include "sql/parser/secrets.h"
@@ -34,7 +35,9 @@ std::string literal_text(const Expr& expr) {
     return "x" + enclose(hex, '\'');
   }
   ByteBuffer text;
-  write_value(text, type, *expr.literal, 0);
+  // Adding an interval can leave more digits than the type declares.
+  write_value(text, {.id = type.id, .precision = kMaxFractionDigits, .scale = type.scale},
+              *expr.literal, 0);
   if (type.is_text()) return enclose(text.view(), '\'');
   if (type.id == TypeId::kBoolean || type.is_integer() || type.id == TypeId::kDecimal) {
     return std::string(text.view());

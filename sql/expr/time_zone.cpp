@@ -89,4 +89,10 @@ Int128 TimeZone::to_instant(Int128 local) {
   return offset_seconds_at(late) == after ? late : early;
 }
 
+Int128 TimeZone::to_later_instant(Int128 local) {
+  const std::int64_t after = offset_seconds_at(local + kNanosPerDay);
+  const Int128 late = local - (Int128{after} * kNanosPerSecond);
+  return offset_seconds_at(late) == after ? late : to_instant(local);
+}
+
 }  // namespace weir::sql

@@ -28,6 +28,8 @@ class TimeZone {
   Int128 to_local(Int128 instant);
   /// A reading that occurs twice is the earlier instant; one that is skipped moves on by the gap.
   Int128 to_instant(Int128 local);
+  /// The same, but the later of two, as Java's older date classes choose.
+  Int128 to_later_instant(Int128 local);
 
  private:
   std::string name_ = "UTC";

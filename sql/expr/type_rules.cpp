@@ -64,7 +64,7 @@ std::optional<DataType> common_type(const DataType& left, const DataType& right)
     return type.id == TypeId::kDate || type.is_timestamp();
   };
   if (left.id == right.id || (has_date(left) && has_date(right))) {
-    return with_id(std::max(left.id, right.id));
+    return with_id(left.id == TypeId::kDate ? right.id : left.id);
   }
   return std::nullopt;
 }

@@ -42,6 +42,12 @@ std::string_view first_characters(std::string_view text, std::int64_t count) {
   return text.substr(0, end);
 }
 
+std::string_view last_character(std::string_view text) {
+  std::size_t start = text.size() - 1;
+  while (start > 0 && is_continuation_byte(text[start])) --start;
+  return text.substr(start);
+}
+
 char32_t first_code_point(std::string_view text) {
   const std::string_view character = first_characters(text, 1);
   char32_t code = static_cast<unsigned char>(character[0]);

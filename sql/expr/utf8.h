@@ -30,7 +30,8 @@ inline std::string_view skip_characters(std::string_view text, std::int64_t coun
   return text.substr(first_characters(text, count).size());
 }
 
-/// The first character of `text`, which is not empty.
+/// These two take text that is not empty.
+std::string_view last_character(std::string_view text);
 char32_t first_code_point(std::string_view text);
 void append_code_point(ByteBuffer& out, char32_t code);
 

@@ -19,11 +19,6 @@ std::uint64_t magnitude(std::int64_t value) {
   return value < 0 ? 0 - static_cast<std::uint64_t>(value) : static_cast<std::uint64_t>(value);
 }
 
-/// The type's digits, and more if the value has them.
-int fraction_digits(Int128 nanos, int precision) {
-  return truncate_fraction(nanos, precision) == nanos ? precision : kShortestFraction;
-}
-
 char* write_int64_value(char* out, const DataType& type, std::int64_t value) {
   const char sign = value < 0 ? '-' : '+';
   const std::uint64_t size = magnitude(value);
@@ -31,7 +26,7 @@ char* write_int64_value(char* out, const DataType& type, std::int64_t value) {
     case TypeId::kDate:
       return write_date(out, value);
     case TypeId::kTime:
-      return write_time(out, value, fraction_digits(value, type.precision));
+      return write_time(out, value, type.precision);
     case TypeId::kIntervalYearMonth:
       return fmt::format_to(out, "{}{}-{:02}", sign, size / 12, size % 12);
     case TypeId::kIntervalDayTime:
@@ -63,9 +58,8 @@ void write_value(ByteBuffer& out, const DataType& type, const Column& column, st
     case Storage::kInt128: {
       const Int128 value = column.values<Int128>()[row];
       char* at = out.spare(kRoom);
-      out.commit(type.id == TypeId::kDecimal
-                     ? write_decimal_plain(at, value, type.scale)
-                     : write_timestamp(at, value, fraction_digits(value, type.precision)));
+      out.commit(type.id == TypeId::kDecimal ? write_decimal_plain(at, value, type.scale)
+                                             : write_timestamp(at, value, type.precision));
       break;
     }
     case Storage::kBytes:

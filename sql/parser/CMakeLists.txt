@@ -2,6 +2,7 @@ weir_library(weir_sql_parser
   SOURCES
     diagnostic.cpp
     expression_parser.cpp
+    json_calls.cpp
     lexer.cpp
     literal_parser.cpp
     query_parser.cpp

@@ -73,6 +73,18 @@ ast::Expr parse_primary(TokenStream& tokens) {
   return {.kind = ast::Expr::Kind::kColumn, .offset = offset, .name = std::move(name)};
 }
 
+/// Without the types ARRAY and MAP, an element can be taken only from a function that makes one.
+ast::Expr parse_element(TokenStream& tokens, ast::Expr collection) {
+  if (collection.kind != ast::Expr::Kind::kCall ||
+      (collection.text != "SPLIT" && collection.text != "STR_TO_MAP")) {
+    fail_unsupported(tokens.offset(), "an element of an ARRAY or a MAP");
+  }
+  tokens.expect("[");
+  collection.args.push_back(parse_expression(tokens));
+  tokens.expect("]");
+  return call_node(collection.text + "[]", collection.offset, std::move(collection.args));
+}
+
 ast::Expr parse_signed(TokenStream& tokens) {
   if (tokens.at("+") || (tokens.at("-") && tokens.peek(1).kind != Token::Kind::kNumber)) {
     const TokenStream::Nesting nesting(tokens);
@@ -80,7 +92,7 @@ ast::Expr parse_signed(TokenStream& tokens) {
     return call_node(sign.text, sign.offset, list_of(parse_signed(tokens)));
   }
   ast::Expr value = parse_primary(tokens);
-  if (tokens.at("[")) fail_unsupported(tokens.offset(), "an element of an ARRAY or a MAP");
+  if (tokens.at("[")) return parse_element(tokens, std::move(value));
   return value;
 }
 
@@ -99,7 +111,7 @@ ast::Expr parse_product(TokenStream& tokens) {
   return parse_left_to_right(tokens, {"*", "/", "%", "||"}, parse_signed);
 }
 
-/// What follows [NOT] in BETWEEN, IN or LIKE.
+/// What follows [NOT] in BETWEEN, IN, LIKE or SIMILAR TO.
 ast::Expr parse_test(TokenStream& tokens, ast::Expr subject) {
   const Offset offset = tokens.offset();
   const TokenStream::Nesting nesting(tokens);
@@ -108,7 +120,11 @@ ast::Expr parse_test(TokenStream& tokens, ast::Expr subject) {
   if (name == "IN") {
     tokens.expect("(");
     parse_list(tokens, args);
-  } else if (name == "LIKE") {
+  } else if (name == "LIKE" || name == "SIMILAR") {
+    if (name == "SIMILAR") {
+      tokens.expect("TO");
+      name += " TO";
+    }
     args.push_back(parse_operand(tokens));
     if (tokens.accept("ESCAPE")) args.push_back(parse_operand(tokens));
   } else {
@@ -130,7 +146,6 @@ ast::Expr parse_tested(TokenStream& tokens) {
   const bool is_negated = tokens.at_any({"NOT BETWEEN", "NOT IN", "NOT LIKE", "NOT SIMILAR"});
   if (is_negated) tokens.next();
   if (!tokens.at_any({"BETWEEN", "IN", "LIKE", "SIMILAR"})) return value;
-  if (tokens.at("SIMILAR")) fail_unsupported(tokens.offset(), "SIMILAR TO");
   value = parse_test(tokens, std::move(value));
   if (is_negated) return call_node("NOT", offset, list_of(std::move(value)));
   return value;
@@ -144,7 +159,14 @@ ast::Expr parse_is(TokenStream& tokens, ast::Expr subject) {
     return call_node(name + "DISTINCT FROM", offset,
                      list_of(std::move(subject), parse_tested(tokens)));
   }
-  if (tokens.at("JSON")) fail_unsupported(offset, "IS JSON");
+  if (tokens.accept("JSON")) {
+    const bool has_kind = tokens.at_any({"VALUE", "SCALAR", "ARRAY", "OBJECT"});
+    ast::Expr kind{.kind = ast::Expr::Kind::kSymbol,
+                   .text = has_kind ? to_upper(tokens.next().text) : "VALUE"};
+    ast::Expr test = call_node("IS JSON", offset, list_of(std::move(subject), std::move(kind)));
+    if (name == "IS ") return test;
+    return call_node("NOT", offset, list_of(std::move(test)));
+  }
   if (!tokens.at_any({"NULL", "TRUE", "FALSE", "UNKNOWN"})) {
     tokens.fail_expecting("NULL, TRUE, FALSE, UNKNOWN or DISTINCT FROM",
                           {"NULL", "TRUE", "FALSE", "UNKNOWN", "DISTINCT"});

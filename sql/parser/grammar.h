@@ -23,6 +23,13 @@ ast::Expr parse_time_unit(TokenStream& tokens);
 /// CASE, and the functions whose arguments have keywords among them.
 std::optional<ast::Expr> parse_special_call(TokenStream& tokens);
 
+/// What stands between the parentheses of each JSON function.
+std::vector<ast::Expr> parse_json_value(TokenStream& tokens);
+std::vector<ast::Expr> parse_json_query(TokenStream& tokens);
+std::vector<ast::Expr> parse_json_exists(TokenStream& tokens);
+std::vector<ast::Expr> parse_json_array(TokenStream& tokens);
+std::vector<ast::Expr> parse_json_object(TokenStream& tokens);
+
 bool at_query(const TokenStream& tokens);
 ast::QueryPtr parse_query(TokenStream& tokens);
 

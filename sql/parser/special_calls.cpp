@@ -106,6 +106,17 @@ Args parse_trim(TokenStream& tokens) {
   return list_of(std::move(side), std::move(characters), parse_expression(tokens));
 }
 
+/// OVERLAY(text PLACING other FROM start [FOR length])
+Args parse_overlay(TokenStream& tokens) {
+  Args args = list_of(parse_expression(tokens));
+  for (const std::string_view keyword : {"PLACING", "FROM"}) {
+    tokens.expect(keyword);
+    args.push_back(parse_expression(tokens));
+  }
+  if (tokens.accept("FOR")) args.push_back(parse_expression(tokens));
+  return args;
+}
+
 struct SpecialCall {
   std::string_view name;
   Args (*parse_args)(TokenStream&);
@@ -121,6 +132,12 @@ constexpr auto kSpecialCalls = std::to_array<SpecialCall>({
     {"POSITION", parse_position},
     {"SUBSTRING", parse_substring},
     {"TRIM", parse_trim},
+    {"OVERLAY", parse_overlay},
+    {"JSON_VALUE", parse_json_value},
+    {"JSON_QUERY", parse_json_query},
+    {"JSON_EXISTS", parse_json_exists},
+    {"JSON_ARRAY", parse_json_array},
+    {"JSON_OBJECT", parse_json_object},
 });
 
 }  // namespace
@@ -138,8 +155,7 @@ std::optional<ast::Expr> parse_special_call(TokenStream& tokens) {
   }
   if (tokens.at_any({"CAST", "TRY_CAST"})) return parse_cast(tokens);
   // Their arguments have a syntax of their own, which would otherwise read as a mistake.
-  if (tokens.at_any({"JSON_VALUE", "JSON_QUERY", "JSON_EXISTS", "JSON_OBJECT", "JSON_ARRAY",
-                     "JSON_OBJECTAGG", "JSON_ARRAYAGG", "OVERLAY", "CONVERT"})) {
+  if (tokens.at_any({"JSON_OBJECTAGG", "JSON_ARRAYAGG", "CONVERT"})) {
     fail_unsupported(offset, "the function " + to_upper(tokens.peek().text));
   }
   for (const SpecialCall& call : kSpecialCalls) {

@@ -1,6 +1,7 @@
 weir_test(sql_test
   SOURCES
+    expression_test.cpp
     harness.cpp
     job_test.cpp
     memory_connector.cpp
-  LIBRARIES weir_formats weir_sql)
+  LIBRARIES weir_formats weir_sql weir_sql_binder)
