@@ -3,6 +3,7 @@ weir_library(weir_sql_binder
     binder.cpp
     catalog.cpp
     expression_binder.cpp
+    likeness.cpp
     literal_binder.cpp
     logical_plan.cpp
     query_binder.cpp

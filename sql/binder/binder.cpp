@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "sql/binder/catalog.h"
 #include "sql/binder/expression_binder.h"
+#include "sql/binder/likeness.h"
 #include "sql/binder/query_binder.h"
 #include "sql/expr/cast.h"
 #include "sql/expr/type_rules.h"
@@ -53,9 +54,25 @@ class ScriptBinder {
   void operator()(const ast::Drop& statement) { catalog_.drop(statement); }
 
   void operator()(const ast::CreateTable& statement) {
-    const TablePtr table =
-        bind_table(statement, catalog_.display_name(statement.creation.name), session_);
-    catalog_.add(statement.creation, read_table(table), table);
+    if (!statement.like) {
+      declare(statement);
+      return;
+    }
+    declare(expand_likeness(statement, find_table(statement.like->table, "LIKE")->declaration));
+  }
+
+  void operator()(const ast::CreateTableAs& statement) {
+    const BoundQuery query = queries_.bind(*statement.query);
+    ast::CreateTable table = statement.table;
+    for (std::size_t i = 0; i < query.places.size(); ++i) {
+      const Field& field = query.relation->schema[i];
+      if (field.type.id == TypeId::kNull || is_interval(field.type)) {
+        throw SqlError(query.places[i], fmt::format("a column cannot be of type {}; use CAST",
+                                                    field.type.to_string()));
+      }
+      table.columns.push_back({.name = {field.name, query.places[i]}, .type = field.type});
+    }
+    add_insertion({table.creation.name[0].offset, declare(table), query.relation});
   }
 
   void operator()(const ast::CreateView& statement) {
@@ -64,23 +81,37 @@ class ScriptBinder {
   }
 
   void operator()(const ast::Insert& insert) {
-    if (insertions_.size() == kMaxInserts) {
-      throw SqlError(insert.offset, fmt::format("the script has more than the limit of {} INSERTs",
-                                                with_commas(kMaxInserts)));
-    }
-    const ast::Identifier& name = insert.table.back();
-    const TablePtr sink = catalog_.find(insert.table).table;
-    if (!sink) {
-      throw SqlError(name.offset,
-                     fmt::format("{} is a view; INSERT needs a table", quote(name.text)));
-    }
-    insertions_.push_back(
-        {insert.offset, sink, fit_to_sink(queries_.bind(*insert.query), insert, *sink)});
+    const TablePtr sink = with_options(find_table(insert.table, "INSERT"), insert.options);
+    queries_.count_columns(sink->schema.size(), insert.offset);
+    add_insertion({insert.offset, sink, fit_to_sink(queries_.bind(*insert.query), insert, *sink)});
   }
 
   std::vector<Insertion> take_insertions() { return std::move(insertions_); }
 
  private:
+  TablePtr declare(const ast::CreateTable& statement) {
+    const ast::Creation& creation = statement.creation;
+    queries_.count_columns(statement.columns.size(), creation.name[0].offset);
+    TablePtr table = bind_table(statement, catalog_.display_name(creation.name), session_);
+    catalog_.add(creation, read_table(table), table);
+    return table;
+  }
+
+  TablePtr find_table(const ast::Name& name, std::string_view user) const {
+    if (TablePtr table = catalog_.find(name).table) return table;
+    throw SqlError(name.back().offset,
+                   fmt::format("{} is a view; {} needs a table", quote(name.back().text), user));
+  }
+
+  void add_insertion(Insertion insertion) {
+    if (insertions_.size() == kMaxInserts) {
+      throw SqlError(insertion.offset,
+                     fmt::format("the script has more than the limit of {} INSERTs",
+                                 with_commas(kMaxInserts)));
+    }
+    insertions_.push_back(std::move(insertion));
+  }
+
   RelationPtr fit_to_sink(const BoundQuery& query, const ast::Insert& insert,
                           const TableDefinition& sink) const {
     Schema written;

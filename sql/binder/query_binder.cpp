@@ -38,6 +38,16 @@ BoundQuery QueryBinder::bind(const ast::Query& query) {
   return bound;
 }
 
+void QueryBinder::count_columns(std::size_t count, Offset offset) {
+  columns_bound_ += count;
+  if (columns_bound_ <= kMaxScriptColumns) return;
+  throw SqlError(
+      offset,
+      fmt::format(
+          "the tables and queries of this script have more than the limit of {} columns in all",
+          with_commas(kMaxScriptColumns)));
+}
+
 RelationPtr QueryBinder::renamed(const RelationPtr& relation,
                                  std::span<const ast::Identifier> names) {
   if (names.empty()) return relation;
@@ -62,10 +72,14 @@ QueryBinder::Source QueryBinder::find_source(const ast::TableRef& table) const {
   const auto& name = std::get<ast::Name>(table.source);
   for (const auto& defined : common_tables_ | std::views::reverse) {
     const auto found = defined.find(name[0].text);
-    if (name.size() == 1 && found != defined.end()) return {found->second, {name[0].text}};
+    if (name.size() > 1 || found == defined.end()) continue;
+    if (!table.options.empty()) throw SqlError(table.offset, "an OPTIONS hint needs a table");
+    return {found->second, {name[0].text}};
   }
   const Catalog::Entry& entry = catalog_.find(name);
-  return {entry.relation, entry.path};
+  if (table.options.empty()) return {entry.relation, entry.path};
+  if (!entry.table) throw SqlError(table.offset, "an OPTIONS hint needs a table");
+  return {read_table(with_options(entry.table, table.options)), entry.path};
 }
 
 QueryBinder::Source QueryBinder::bind_source(const ast::TableRef& table) {
@@ -113,12 +127,7 @@ BoundQuery QueryBinder::bind_select(const ast::Select& select, const Source& sou
     }
     check_column_count(schema.size(), item.offset);
   }
-  columns_bound_ += schema.size() + scope.schema().size();
-  if (columns_bound_ > kMaxQueryColumns) {
-    throw SqlError(offset, fmt::format("the queries of this script read and write more than the "
-                                       "limit of {} columns",
-                                       with_commas(kMaxQueryColumns)));
-  }
+  count_columns(schema.size() + scope.schema().size(), offset);
   if (select.where) calc.conditions = {bind_condition(select, scope)};
   bound.relation = at_place(
       offset, [&] { return make_calc(source.relation, std::move(calc), std::move(schema)); });

@@ -29,6 +29,9 @@ class QueryBinder {
 
   BoundQuery bind(const ast::Query& query);
 
+  /// Adds to the script's total, which is limited: `*` and LIKE are a few bytes for many columns.
+  void count_columns(std::size_t count, Offset offset);
+
   /// The relation with its columns named anew; the same one if `names` is empty.
   static RelationPtr renamed(const RelationPtr& relation, std::span<const ast::Identifier> names);
 
@@ -48,7 +51,6 @@ class QueryBinder {
   const Session& session_;
   /// What the enclosing WITH clauses define, innermost last.
   std::vector<std::map<std::string, RelationPtr>> common_tables_;
-  /// Of every query so far. A star is a few bytes of script for thousands of columns.
   std::size_t columns_bound_ = 0;
 };
 

@@ -87,10 +87,20 @@ Table TableDefinition::as_sink() const {
   return sink;
 }
 
+TablePtr with_options(const TablePtr& table, const std::vector<ast::Option>& options) {
+  if (options.empty()) return table;
+  TableDefinition copy = *table;
+  for (const ast::Option& option : options) {
+    copy.stored.options[option.key.text] = option.value;
+    copy.declaration.options.push_back(option);
+  }
+  return std::make_shared<const TableDefinition>(std::move(copy));
+}
+
 TablePtr bind_table(const ast::CreateTable& statement, std::string name, const Session& session) {
   TableDefinition table{.offset = statement.creation.name.back().offset,
                         .stored = {.name = std::move(name)},
-                        .options = statement.options};
+                        .declaration = statement};
   for (const ast::Option& option : statement.options) {
     // Flink takes the last value in silence, but two are more likely a slip than a choice.
     const auto [entry, is_new] = table.stored.options.emplace(option.key.text, option.value);

@@ -25,8 +25,8 @@ struct TableDefinition {
   Exprs projection;
   /// A timestamp over the stored columns; null if the table has no watermark.
   ExprPtr watermark;
-  /// Where each of `stored.options` is written.
-  std::vector<ast::Option> options;
+  /// With what LIKE and hints add. It says where each option is written.
+  ast::CreateTable declaration;
 
   /// As a connector writes it.
   Table as_sink() const;
@@ -36,5 +36,8 @@ using TablePtr = std::shared_ptr<const TableDefinition>;
 
 /// Throws SqlError.
 TablePtr bind_table(const ast::CreateTable& statement, std::string name, const Session& session);
+
+/// The table with the options of a hint in place of its own.
+TablePtr with_options(const TablePtr& table, const std::vector<ast::Option>& options);
 
 }  // namespace weir::sql

@@ -111,7 +111,7 @@ std::string similar_to_regex(string_view pattern, string_view escape) {
     if (is_escaped) pattern = skip_characters(pattern, 1);
     if (pattern.empty()) throw ValueError("the pattern ends with its escape");
     const char c = pattern[0];
-    if (is_escaped || c == '\\' || (!in_class && string_view(".$^").contains(c))) {
+    if (is_escaped || c == '\\' || (!in_class && string_view("$^").contains(c))) {
       regex.append("\\Q").append(first_characters(pattern, 1)).append("\\E");
     } else if (!in_class && (c == '%' || c == '_')) {
       regex += c == '%' ? ".*" : ".";

@@ -93,17 +93,35 @@ ExprPtr bind_repeat(Call& call) {
                      }));
 }
 
+/// Flink pads to a length in UTF-16 units, of which a character above U+FFFF has two.
+int64_t count_units(string_view text) {
+  return count_characters(text) + std::ranges::count_if(text, [](char byte) {
+           return static_cast<unsigned char>(byte) >= 0xF0;
+         });
+}
+
+/// Appends the first `count` units, which the text has. Half a character becomes '?'.
+void append_units(ByteBuffer& out, string_view text, int64_t count) {
+  string_view kept = first_characters(text, count);
+  int64_t excess = count_units(kept) - count;
+  while (excess > 0) {
+    excess -= count_units(last_character(kept));
+    kept.remove_suffix(last_character(kept).size());
+  }
+  out.append(kept);
+  if (excess < 0) out.push_back('?');
+}
+
 ExprPtr bind_pad(Call& call) {
   const bool is_left = call.name == "LPAD";
   return call.result(
       kString, per_row([=](ByteBuffer& out, string_view text, int64_t length, string_view pad) {
         if (length < 0 || pad.empty()) return false;
-        text = first_characters(text, length);
-        const int64_t missing = length - count_characters(text);
-        if (!is_left) out.append(text);
-        append_repeated(out, pad, missing / count_characters(pad));
-        out.append(first_characters(pad, missing % count_characters(pad)));
-        if (is_left) out.append(text);
+        const int64_t kept = std::min(count_units(text), length);
+        if (!is_left) append_units(out, text, kept);
+        append_repeated(out, pad, (length - kept) / count_units(pad));
+        append_units(out, pad, (length - kept) % count_units(pad));
+        if (is_left) append_units(out, text, kept);
         return true;
       }));
 }

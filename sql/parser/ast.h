@@ -50,6 +50,13 @@ struct Expr {
   std::size_t depth = 1;
 };
 
+struct Option {
+  Identifier key;
+  std::string value;
+  /// The value as the script spells it, if a variable makes that differ.
+  std::optional<std::string> template_text;
+};
+
 struct Query;
 using QueryPtr = std::unique_ptr<Query>;
 
@@ -57,6 +64,8 @@ using QueryPtr = std::unique_ptr<Query>;
 struct TableRef {
   Offset offset = 0;
   std::variant<Name, QueryPtr> source;
+  /// From an OPTIONS hint.
+  std::vector<Option> options;
   std::optional<Identifier> alias;
   std::vector<Identifier> column_aliases;
 };
@@ -92,13 +101,6 @@ struct Query {
   std::variant<Select, QueryPtr> body;
 };
 
-struct Option {
-  Identifier key;
-  std::string value;
-  /// The value as the script spells it, if a variable makes that differ.
-  std::optional<std::string> template_text;
-};
-
 struct ColumnDefinition {
   Identifier name;
   /// Not for a computed column.
@@ -120,12 +122,31 @@ struct Creation {
   bool if_not_exists = false;
 };
 
+/// LIKE, and what it takes from the other table besides the physical columns.
+struct Likeness {
+  enum class Merge : std::uint8_t { kIncluding, kExcluding, kOverwriting };
+
+  Name table;
+  Merge constraints = Merge::kIncluding;
+  Merge generated = Merge::kIncluding;
+  Merge metadata = Merge::kIncluding;
+  Merge watermarks = Merge::kIncluding;
+  Merge options = Merge::kOverwriting;
+};
+
 struct CreateTable {
   Creation creation;
   std::vector<ColumnDefinition> columns;
   std::optional<WatermarkDefinition> watermark;
   std::vector<Identifier> primary_key;
   std::vector<Option> options;
+  std::optional<Likeness> like;
+};
+
+/// Declares a table with the columns of a query, and inserts the query into it.
+struct CreateTableAs {
+  CreateTable table;
+  QueryPtr query;
 };
 
 struct CreateView {
@@ -137,6 +158,8 @@ struct CreateView {
 struct Insert {
   Offset offset = 0;
   Name table;
+  /// From an OPTIONS hint.
+  std::vector<Option> options;
   std::vector<Identifier> columns;
   QueryPtr query;
 };
@@ -170,7 +193,7 @@ struct Drop {
 };
 
 /// A statement set leaves only its INSERTs, as all those of a script form one job.
-using Statement =
-    std::variant<Set, Reset, CreateTable, CreateView, CreateDatabase, Use, Drop, Insert>;
+using Statement = std::variant<Set, Reset, CreateTable, CreateTableAs, CreateView, CreateDatabase,
+                               Use, Drop, Insert>;
 
 }  // namespace weir::sql::ast

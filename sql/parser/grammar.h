@@ -34,9 +34,11 @@ bool at_query(const TokenStream& tokens);
 ast::QueryPtr parse_query(TokenStream& tokens);
 
 /// What follows the name in CREATE TABLE.
-ast::CreateTable parse_table_definition(TokenStream& tokens, ast::Creation creation);
+ast::Statement parse_table_definition(TokenStream& tokens, ast::Creation creation);
 /// ('key' = 'value', ...)
 std::vector<ast::Option> parse_options(TokenStream& tokens);
+/// The options of the hint after a table's name, if there is one.
+std::vector<ast::Option> parse_hint(TokenStream& tokens);
 
 /// Throws SqlError if the call makes the tree too deep.
 ast::Expr call_node(std::string name, Offset offset, std::vector<ast::Expr> args);

@@ -68,9 +68,10 @@ class Lexer {
       } else if (rest().starts_with("--") || rest().starts_with("//")) {
         at_ = std::min(text_.find_first_of("\r\n", at_), text_.size());
       } else if (rest().starts_with("/*")) {
-        if (peek(2) == '+') fail_unsupported(at_, "a hint");
         const Offset end = text_.find("*/", at_ + 2);
         if (end == kNotFound) throw SqlError(at_, "this comment is never closed with */");
+        // No other hint changes a result, so the others are comments.
+        if (peek(2) == '+' && to_upper(text_.substr(at_, end - at_)).contains("OPTIONS")) return;
         at_ = end + 2;
       } else {
         return;
@@ -206,6 +207,7 @@ class Lexer {
         std::to_array<std::string_view>({"<=", ">=", "<>", "!=", "||", "=>"});
     token.kind = Kind::kSymbol;
     token.text = rest().substr(0, std::ranges::contains(kPairs, rest().substr(0, 2)) ? 2 : 1);
+    if (rest().starts_with("/*+")) token.text = "/*+";
     at_ += token.text.size();
   }
 

@@ -7,8 +7,9 @@ namespace weir::sql {
 
 inline constexpr std::size_t kMaxScriptBytes = std::size_t{4} << 20U;
 
-/// Parentheses, calls and subqueries inside one another; also views that read views.
-inline constexpr std::size_t kMaxNesting = 200;
+/// Parentheses, calls and subqueries inside one another; also views that read views. A level costs
+/// the parser up to 6 KiB of stack.
+inline constexpr std::size_t kMaxNesting = 128;
 
 /// Operators above one another, as in a + b + c. A run of ANDs or of ORs, an IN list and a CASE
 /// each count as one.
@@ -23,8 +24,8 @@ inline constexpr std::size_t kMaxExpressionTerms = 1'000'000;
 /// Columns of a table or a query.
 inline constexpr std::size_t kMaxColumns = 10'000;
 
-/// Columns that all the queries of a script read and write.
-inline constexpr std::size_t kMaxQueryColumns = 500'000;
+/// Columns that all the statements of a script declare, read and write.
+inline constexpr std::size_t kMaxScriptColumns = 500'000;
 
 /// INSERT statements in a script.
 inline constexpr std::size_t kMaxInserts = 1'000;

@@ -46,6 +46,16 @@ ast::Expr parse_interval_unit(TokenStream& tokens) {
   return unit;
 }
 
+/// In FLOOR(t + INTERVAL '8' HOUR TO DAY), the TO is not the interval's.
+bool at_smaller_unit(const TokenStream& tokens, std::string_view unit) {
+  const auto at = [&](const std::string& name) {
+    return tokens.at(name, 1) || tokens.at(name + "S", 1);
+  };
+  if (unit == "YEAR") return at("MONTH");
+  if (unit == "DAY") return at("HOUR") || at("MINUTE") || at("SECOND");
+  return (unit == "HOUR" && at("MINUTE")) || ((unit == "HOUR" || unit == "MINUTE") && at("SECOND"));
+}
+
 ast::Expr parse_interval(TokenStream& tokens) {
   const Offset offset = tokens.next().offset;
   const bool is_negated = tokens.accept("-");
@@ -54,7 +64,8 @@ ast::Expr parse_interval(TokenStream& tokens) {
       literal_of(Kind::kInterval, offset,
                  tokens.at(Token::Kind::kNumber) ? tokens.next() : tokens.string("an amount"));
   literal.args.push_back(parse_interval_unit(tokens));
-  literal.args.push_back(tokens.accept("TO") ? parse_interval_unit(tokens) : literal.args[0]);
+  const bool is_range = at_smaller_unit(tokens, literal.args[0].text) && tokens.accept("TO");
+  literal.args.push_back(is_range ? parse_interval_unit(tokens) : literal.args[0]);
   if (is_negated) return call_node("-", offset, list_of(std::move(literal)));
   return literal;
 }

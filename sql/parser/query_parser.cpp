@@ -65,6 +65,7 @@ ast::TableRef parse_table_ref(TokenStream& tokens) {
     table.source = parse_query_in_parentheses(tokens);
   } else {
     table.source = tokens.name("a table name");
+    table.options = parse_hint(tokens);
   }
   tokens.refuse({"FOR SYSTEM_TIME", "MATCH_RECOGNIZE", "TABLESAMPLE"});
   if (tokens.at(Token::Kind::kWord) && tokens.at_identifier() && tokens.at_identifier(1)) {

@@ -113,6 +113,7 @@ ast::Insert parse_insert(TokenStream& tokens) {
   tokens.expect("INSERT");
   tokens.expect("INTO");
   insert.table = tokens.name("a table name");
+  insert.options = parse_hint(tokens);
   tokens.refuse({"PARTITION"});
   if (tokens.at("(") && tokens.at_identifier(1)) insert.columns = tokens.column_list();
   insert.query = parse_query(tokens);

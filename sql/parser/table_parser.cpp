@@ -1,3 +1,5 @@
+#include <array>
+#include <set>
 #include <utility>
 
 #include "sql/parser/grammar.h"
@@ -40,6 +42,43 @@ void parse_column(TokenStream& tokens, ast::CreateTable& table) {
   table.columns.push_back(std::move(column));
 }
 
+ast::Likeness parse_likeness(TokenStream& tokens) {
+  using Merge = ast::Likeness::Merge;
+  tokens.expect("LIKE");
+  ast::Likeness like{.table = tokens.name("a table name")};
+  if (!tokens.accept("(")) return like;
+  const auto features =
+      std::to_array<std::pair<std::string_view, Merge*>>({{"CONSTRAINTS", &like.constraints},
+                                                          {"GENERATED", &like.generated},
+                                                          {"METADATA", &like.metadata},
+                                                          {"WATERMARKS", &like.watermarks},
+                                                          {"OPTIONS", &like.options}});
+  std::set<const Merge*> named;
+  do {
+    if (!tokens.at_any({"INCLUDING", "EXCLUDING", "OVERWRITING"})) {
+      tokens.fail_expecting("INCLUDING, EXCLUDING or OVERWRITING",
+                            {"INCLUDING", "EXCLUDING", "OVERWRITING"});
+    }
+    Merge merge = tokens.at("INCLUDING") ? Merge::kIncluding : Merge::kExcluding;
+    if (tokens.at("OVERWRITING")) merge = Merge::kOverwriting;
+    tokens.next();
+    bool is_known = tokens.at_any({"ALL", "PARTITIONS", "DISTRIBUTION"});
+    for (const auto& [keyword, feature] : features) {
+      if (tokens.at("ALL") && !named.contains(feature)) *feature = merge;
+      if (!tokens.at(keyword)) continue;
+      *feature = merge;
+      named.insert(feature);
+      is_known = true;
+    }
+    if (!is_known) {
+      tokens.fail_expecting("ALL, CONSTRAINTS, GENERATED, METADATA, OPTIONS or WATERMARKS");
+    }
+    tokens.next();
+    tokens.accept(",");
+  } while (!tokens.accept(")"));
+  return like;
+}
+
 void parse_element(TokenStream& tokens, ast::CreateTable& table) {
   const Offset offset = tokens.offset();
   if (tokens.accept("WATERMARK FOR")) {
@@ -50,9 +89,6 @@ void parse_element(TokenStream& tokens, ast::CreateTable& table) {
   } else if (tokens.at_any({"CONSTRAINT", "PRIMARY KEY", "UNIQUE ("})) {
     parse_constraint(tokens, nullptr, table);
   } else {
-    if (tokens.at("LIKE") && tokens.at_identifier(1) && tokens.at(")", 2)) {
-      fail_unsupported(offset, "CREATE TABLE ... LIKE");
-    }
     parse_column(tokens, table);
   }
 }
@@ -79,7 +115,15 @@ std::vector<ast::Option> parse_options(TokenStream& tokens) {
   return options;
 }
 
-ast::CreateTable parse_table_definition(TokenStream& tokens, ast::Creation creation) {
+std::vector<ast::Option> parse_hint(TokenStream& tokens) {
+  if (!tokens.accept("/*+")) return {};
+  tokens.expect("OPTIONS");
+  std::vector<ast::Option> options = parse_options(tokens);
+  if (!tokens.accept("* /")) tokens.fail_expecting("'*/'");
+  return options;
+}
+
+ast::Statement parse_table_definition(TokenStream& tokens, ast::Creation creation) {
   ast::CreateTable table{.creation = std::move(creation)};
   const Offset columns_offset = tokens.offset();
   if (tokens.accept("(")) {
@@ -92,9 +136,15 @@ ast::CreateTable parse_table_definition(TokenStream& tokens, ast::Creation creat
   skip_comment(tokens);
   tokens.refuse({"PARTITIONED BY", "DISTRIBUTED BY", "DISTRIBUTED INTO"});
   if (tokens.accept("WITH")) table.options = parse_options(tokens);
-  if (tokens.at("LIKE")) fail_unsupported(tokens.offset(), "CREATE TABLE ... LIKE");
-  if (tokens.at("AS")) fail_unsupported(tokens.offset(), "CREATE TABLE ... AS");
-  if (table.columns.empty()) throw SqlError(columns_offset, "a table needs a list of columns");
+  if (tokens.at("AS")) {
+    if (!table.columns.empty())
+      fail_unsupported(columns_offset, "a list of columns in CREATE TABLE ... AS");
+    tokens.next();
+    return ast::CreateTableAs{.table = std::move(table), .query = parse_query(tokens)};
+  }
+  if (tokens.at("LIKE")) table.like = parse_likeness(tokens);
+  if (table.columns.empty() && !table.like)
+    throw SqlError(columns_offset, "a table needs a list of columns");
   return table;
 }
 

@@ -44,13 +44,14 @@ template <typename Step>
 ConnectorPlan plan_connector(const TableDefinition& table, const Plugins& plugins,
                              const Step& step) {
   const auto fail_at_table = [&](const UsageError& error) {
-    return SqlError(table.offset, fmt::format("table {}: {}", quote(table.stored.name),
-                                              without_variables(error.what(), table.options)));
+    return SqlError(table.offset,
+                    fmt::format("table {}: {}", quote(table.stored.name),
+                                without_variables(error.what(), table.declaration.options)));
   };
   try {
     return step(plugins.connector(OptionReader(table.stored.options), "connector"));
   } catch (const OptionError& error) {
-    rethrow_at_key(error, table.options);
+    rethrow_at_key(error, table.declaration.options);
     throw fail_at_table(error);
   } catch (const UsageError& error) {
     throw fail_at_table(error);
@@ -217,7 +218,7 @@ class Planner {
                   quote(insertion.sink->stored.name), quote(plan.uid_option))
             : fmt::format("option {} has the same value for another sink; each needs its own",
                           quote(plan.uid_option));
-    rethrow_at_key(OptionError(plan.uid_option, cause), insertion.sink->options);
+    rethrow_at_key(OptionError(plan.uid_option, cause), insertion.sink->declaration.options);
     throw SqlError(insertion.offset, cause);
   }
 

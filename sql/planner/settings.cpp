@@ -114,6 +114,7 @@ class ScriptLayer {
   }
 
   void operator()(const ast::Insert& /*statement*/) { has_insert_ = true; }
+  void operator()(const ast::CreateTableAs& /*statement*/) { has_insert_ = true; }
   void operator()(const auto& /*statement*/) {}
 
   OptionMap values() const {

@@ -1,5 +1,6 @@
 weir_test(sql_test
   SOURCES
+    error_test.cpp
     expression_test.cpp
     harness.cpp
     job_test.cpp

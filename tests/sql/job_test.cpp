@@ -1,11 +1,14 @@
 // Whole scripts: what they plan, and what their jobs write.
 
+#include <filesystem>
+#include <sstream>
 #include <string>
 #include <vector>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "sql/expr/json_text.h"
 #include "tests/sql/harness.h"
 
 namespace weir::sql {
@@ -259,6 +262,91 @@ TEST_F(SqlJob, KeepsSecretsOutOfPlansAndFailures) {
   EXPECT_EQ(numbers(insert),
             "memory, offset 0: a value is not valid, in CAST(CASE WHEN id = 1 THEN '******' ELSE v "
             "END AS INT)");
+}
+
+TEST_F(SqlJob, GivesEachRowOneRandomValue) {
+  const std::string query = "SELECT id FROM (SELECT id, RAND() AS r, v FROM t) WHERE r - r = 0";
+  EXPECT_EQ(numbers("INSERT INTO o " + query), "1 2 3 4");
+  EXPECT_THAT(compile(kTables + "INSERT INTO o " + query).graph.explain(),
+              HasSubstr("columns: id INT\n"));
+}
+
+TEST_F(SqlJob, PreparesPatternsThatChangeFromRowToRow) {
+  EXPECT_EQ(numbers("INSERT INTO o SELECT id FROM t WHERE REGEXP('often 30', v)"), "2 3");
+  EXPECT_EQ(
+      numbers("INSERT INTO o SELECT id FROM t WHERE REGEXP(v, IF(id = 3, '(', 'x'))"),
+      "memory, offset 2: the regular expression is not valid: missing closing parenthesis, in "
+      "REGEXP(v, CASE WHEN id = 3 THEN '(' ELSE 'x' END)");
+}
+
+TEST_F(SqlJob, StopsValuesThatGrowWithoutBound) {
+  EXPECT_EQ(
+      numbers("INSERT INTO o SELECT CHAR_LENGTH(REPEAT(v, 2000000000)) FROM t"),
+      "memory, offset 0: the result is longer than the limit of 16 MiB, in REPEAT(v, 2000000000)");
+  EXPECT_THAT(
+      numbers("INSERT INTO o SELECT id FROM t WHERE REGEXP(REPEAT(v, 50) || '!', '^(\\w+)+$')"),
+      HasSubstr("offset 0: the regular expression gave up: match limit exceeded"));
+}
+
+TEST_F(SqlJob, OverridesOptionsWithAHint) {
+  topics["other"] = {R"({"id":8})"};
+  EXPECT_EQ(numbers("INSERT INTO o SELECT /*+ STATE_TTL('t' = '1d') */ id "
+                    "FROM t /*+ OPTIONS('topic' = 'other') */ AS x"),
+            "8");
+  EXPECT_EQ(
+      numbers("INSERT INTO o /*+ OPTIONS('topic' = 'aside') */ (n) SELECT id FROM t WHERE id = 1"),
+      "");
+  EXPECT_THAT(topics["aside"], ElementsAre(R"({"n":1})"));
+}
+
+TEST_F(SqlJob, DeclaresATableLikeAnother) {
+  topics["other"] = {R"({"id":8,"more":2})"};
+  EXPECT_EQ(numbers("CREATE TABLE u (more INT, total AS id + more) WITH ('topic' = 'other') LIKE t;"
+                    "CREATE TABLE w (total AS id - more) LIKE u (OVERWRITING GENERATED);"
+                    "INSERT INTO o SELECT total FROM u; INSERT INTO o SELECT total FROM w"),
+            "10 6");
+  EXPECT_EQ(
+      cause(kTables + "CREATE TABLE u LIKE t (EXCLUDING ALL); INSERT INTO o SELECT id FROM u"),
+      "4:14: table 'u': option 'connector' is required");
+}
+
+TEST_F(SqlJob, CreatesATableFromAQuery) {
+  ASSERT_EQ(run(kTables + "CREATE TABLE w WITH ('connector' = 'memory') AS "
+                          "SELECT id * 1.5 AS x, v FROM t WHERE id = 1"),
+            "");
+  EXPECT_THAT(topics["w"], ElementsAre(R"({"x":1.5,"v":"10"})"));
+}
+
+/// The `value` of each line.
+std::vector<std::string> read_messages(const std::filesystem::path& path) {
+  std::vector<std::string> messages;
+  std::istringstream lines(read_file(path));
+  for (std::string line, storage; std::getline(lines, line);) {
+    const auto value = JsonPath("$.value").find(parse_json(line).value(), storage);
+    if (value) messages.push_back(json_scalar_text(*value));
+  }
+  return messages;
+}
+
+TEST(RecordedJobs, WriteWhatFlinkWrote) {
+  std::size_t compared = 0;
+  for (const auto& folder : std::filesystem::directory_iterator("tests/sql/jobs")) {
+    if (!folder.is_directory()) continue;
+    Harness harness;
+    harness.variables["KAFKA"] = "unused";
+    Topics expected;
+    for (const auto& file : std::filesystem::directory_iterator(folder)) {
+      if (file.path().extension() != ".jsonl") continue;
+      const std::filesystem::path name = file.path().stem();
+      (name.extension() == ".in" ? harness.topics : expected)[name.stem()] = read_messages(file);
+    }
+    ASSERT_EQ(harness.run(read_file(folder.path() / "job.sql")), "");
+    for (const auto& [topic, messages] : expected) {
+      EXPECT_THAT(harness.topics[topic], testing::UnorderedElementsAreArray(messages)) << topic;
+      ++compared;
+    }
+  }
+  EXPECT_GE(compared, 3);
 }
 
 }  // namespace
