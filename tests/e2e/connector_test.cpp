@@ -486,6 +486,18 @@ TEST_F(Partitioner, DefaultKeepsRowsWithoutKeysInBatches) {
   EXPECT_LT(switches, fed.size() / 4);
 }
 
+TEST_F(Partitioner, DefaultMovesOnToEveryPartitionInTime) {
+  create_topics();
+  job.sink.erase("key.format");
+  job.sink.erase("key.fields");
+  const std::jthread feeder = keep_feeding();
+  start().await("no partition is empty", [&] {
+    std::set<int> partitions;
+    for (const Record& row : visible()) partitions.insert(row.partition);
+    return partitions.size() == 3;
+  });
+}
+
 class Guarantee : public EndToEnd {
  protected:
   void choose(const std::string& guarantee) {

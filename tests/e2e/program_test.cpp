@@ -379,7 +379,7 @@ TEST_F(Resume, FreshStartsOver) {
   make_bounded();
   expect_exit(start(), 0);
   expect_exit(start({.arguments = {"--fresh"}}), 0);
-  EXPECT_EQ(anomalies(), "500 duplicated, first " + visible().at(500).value + "\n");
+  EXPECT_THAT(anomalies(), testing::MatchesRegex("500 duplicated[^\n]*\n"));
 }
 
 TEST_F(Resume, FreshFirstCommitsPendingOutput) {

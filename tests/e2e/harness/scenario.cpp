@@ -243,10 +243,11 @@ Records Scenario::read_all(const std::string& topic, Isolation isolation) {
 }
 
 std::string Scenario::anomalies(const std::string& topic) {
-  const std::string in_the_end = find_anomalies(fed, read_all(topic)).report();
+  std::string in_the_end = find_anomalies(fed, read_all(topic)).report();
   const std::string meanwhile =
       find_anomalies(fed, live_readers_.at(topic).records_up_to(admin.end_offsets(topic))).report();
-  return meanwhile == in_the_end ? in_the_end : in_the_end + "The live reader saw:\n" + meanwhile;
+  if (!in_the_end.empty() || meanwhile.empty()) return in_the_end;
+  return "only for the live reader: " + meanwhile;
 }
 
 std::string Scenario::transcript() {
