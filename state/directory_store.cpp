@@ -103,20 +103,10 @@ class DirectoryStore final : public CheckpointStore {
   }
 
   void publish(const Checkpoint& checkpoint) override {
-    std::optional<AttachedFile> table;
-    if (!checkpoint.operators.empty()) {
-      const std::string name = fmt::format("{}{}-{}.sst", kTablePrefix, checkpoint.number.value(),
-                                           checkpoint.attempt.value());
-      write_state_table(path_of(name), state_entries_of(checkpoint));
-      table = {.name = name, .digest = digest_file(path_of(name))};
-      sync_directory(directory_);
-    }
-    // Old manifests are deleted, so a free number does not prove that this writer is current.
-    // Checking first keeps a stale writer from leaving a manifest; checking again closes the race.
-    check_not_superseded(checkpoint.attempt);
-    create_if_absent(path_of(kManifestPrefix, checkpoint.number.value()),
-                     encode_manifest(checkpoint, table), checkpoint.attempt);
-    check_not_superseded(checkpoint.attempt);
+    const std::optional<Error> error = error_from([&] { write(checkpoint); });
+    // Being fenced is the real cause of a failure too: a successor deletes unpublished files.
+    if (!error || error->kind() != ErrorKind::kFenced) check_not_superseded(checkpoint.attempt);
+    if (error) throw Error(*error);
   }
 
   void remove_old_checkpoints() override {
@@ -206,6 +196,22 @@ class DirectoryStore final : public CheckpointStore {
       if (error && CheckpointNumber(number).next() == next_number()) throw Error(*error);
     }
     return paths;
+  }
+
+  void write(const Checkpoint& checkpoint) {
+    std::optional<AttachedFile> table;
+    if (!checkpoint.operators.empty()) {
+      const std::string name = fmt::format("{}{}-{}.sst", kTablePrefix, checkpoint.number.value(),
+                                           checkpoint.attempt.value());
+      write_state_table(path_of(name), state_entries_of(checkpoint));
+      table = {.name = name, .digest = digest_file(path_of(name))};
+      sync_directory(directory_);
+    }
+    // Old manifests are deleted, so a free number does not prove that this writer is current.
+    // Checking here keeps a stale writer from leaving a manifest; publish() closes the race.
+    check_not_superseded(checkpoint.attempt);
+    create_if_absent(path_of(kManifestPrefix, checkpoint.number.value()),
+                     encode_manifest(checkpoint, table), checkpoint.attempt);
   }
 
   /// Makes `path` appear whole and durably, or not at all.
