@@ -151,7 +151,14 @@ class ScriptBinder {
                      fmt::format("column {} is {}, but this is {}; use CAST", quote(column.name),
                                  column.type.to_string(), value->type.to_string()));
     }
-    return coerce(value, column.type, session_);
+    // As in Flink, text and bytes are cut to the length of the column, or padded to a fixed one.
+    const bool is_varying =
+        column.type.id == TypeId::kVarchar || column.type.id == TypeId::kVarbinary;
+    if (is_varying && value->type.storage() == Storage::kBytes &&
+        value->type.precision <= column.type.precision) {
+      return value;
+    }
+    return cast(value, column.type, session_);
   }
 
   const Session& session_;

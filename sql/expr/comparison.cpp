@@ -117,7 +117,7 @@ ExprPtr bind_between(Call& call) {
     return call.apply(
         "AND", {call.apply(">=", {call.args[0], low}), call.apply("<=", {call.args[0], high})});
   };
-  const ExprPtr ascending = within(call.args[1], call.args[2]);
+  ExprPtr ascending = within(call.args[1], call.args[2]);
   if (call.name == "BETWEEN") return ascending;
   return call.apply("OR", {ascending, within(call.args[2], call.args[1])});
 }

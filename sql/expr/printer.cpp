@@ -7,7 +7,9 @@
 
 #include <fmt/format.h>
 
+#include "runtime/data/number_text.h"
 #include "runtime/data/temporal.h"
+#include "sql/expr/type_rules.h"
 #include "sql/expr/value_text.h"
 #include "sql/parser/lexer.h"
 #include "sql/parser/secrets.h"
@@ -43,6 +45,20 @@ std::string literal_text(const Expr& expr) {
     return std::string(text.view());
   }
   return fmt::format("{} '{}'", type.to_string(), text.view());
+}
+
+/// Whether `text`, read as SQL, is a number of this literal's type.
+bool spells_its_type(const Expr& number, std::string_view text) {
+  if (number.type.is_integer())
+    return number.type == integer_literal(number.value<std::int64_t>())->type;
+  return number.type.scale > 0 &&
+         number.type.precision == std::ranges::count_if(text, is_ascii_digit);
+}
+
+/// The type of such an operand decides where the result overflows or is rounded.
+bool is_arithmetic(const Expr& expr) {
+  return expr.name == "MOD" ||
+         (expr.name.size() == 1 && std::string_view("+-*/%").contains(expr.name));
 }
 
 bool is_infix(const Expr& expr) {
@@ -88,6 +104,17 @@ class Printer {
     if (encloses) text_ += ')';
   }
 
+  void print_number(const Expr& expr) {
+    if (!expr.is_literal() || expr.is_null_literal() || expr.is_secret || !is_exact(expr.type)) {
+      print_operand(expr);
+      return;
+    }
+    const std::string text = literal_text(expr);
+    text_ += spells_its_type(expr, text)
+                 ? text
+                 : fmt::format("CAST({} AS {})", text, expr.type.to_string());
+  }
+
   void print_list(std::span<const ExprPtr> args) {
     text_ += '(';
     for (const ExprPtr& arg : args) {
@@ -113,6 +140,13 @@ class Printer {
       text_.append(expr.name).append("(");
       print(*args[0]);
       text_.append(" AS ").append(expr.type.to_string()).append(")");
+    } else if (args.size() == 2 && is_arithmetic(expr)) {
+      const bool is_function = expr.name == "MOD";
+      if (is_function) text_ += "MOD(";
+      print_number(*args[0]);
+      text_ += is_function ? ", " : " " + expr.name + " ";
+      print_number(*args[1]);
+      if (is_function) text_ += ')';
     } else if (args.size() > 1 && is_infix(expr)) {
       for (std::size_t i = 0; i < args.size(); ++i) {
         if (i > 0) text_.append(" ").append(expr.name == "LIKE" && i == 2 ? "ESCAPE" : expr.name);

@@ -235,7 +235,7 @@ bool TimePattern::read_number(std::size_t index, string_view& text, Fields& fiel
   }
   if (letter == 'M' || letter == 'L') fields.date.month = *value;
   if (letter == 'd') fields.date.day = *value;
-  if (letter == 'D') fields.day_of_year = *value;
+  if (letter == 'D') fields.day_of_year = value;
   if (letter == 'H' || letter == 'K') fields.hour = *value;
   if (letter == 'k') fields.hour = *value == 24 ? 0 : *value;
   if (letter == 'h') fields.hour = *value == 12 ? 0 : *value;

@@ -197,6 +197,7 @@ class Planner {
           quote(sink.name), upstream.parallelism));
     }
     std::vector<std::string> written;
+    written.reserve(sink.columns.size());
     for (const TableColumn& column : sink.columns) written.push_back(describe_column(column));
     plan.details.push_back(fmt::format("columns: {}", fmt::join(written, ", ")));
     sinks_.push_back(insertion.sink);

@@ -146,6 +146,18 @@ TEST_F(SqlJob, WritesListedColumnsAndSkipsVirtualOnes) {
   EXPECT_THAT(topics["w"], ElementsAre(R"({"a":"10","b":1.0,"c":null})"));
 }
 
+TEST_F(SqlJob, FitsValuesToTheSinkAsFlinkDoes) {
+  ASSERT_EQ(
+      run(kTables +
+          "CREATE TABLE w (a VARCHAR(3), b CHAR(4), c VARCHAR(9), d DECIMAL(3, 2), e TIMESTAMP(0))"
+          " WITH ('connector' = 'memory');"
+          "INSERT INTO w SELECT kind, 'x', 'y', id * 12.35, TIMESTAMP '2024-02-29 13:45:56.789'"
+          " FROM t WHERE id = 1"),
+      "");
+  EXPECT_THAT(topics["w"],
+              ElementsAre(R"({"a":"num","b":"x   ","c":"y","d":null,"e":"2024-02-29 13:45:56"})"));
+}
+
 TEST_F(SqlJob, EnforcesNotNullAtTheSink) {
   const std::string script = kTables +
                              "CREATE TABLE w (v STRING NOT NULL) WITH ('connector' = 'memory');"
@@ -248,7 +260,8 @@ TEST_F(SqlJob, FingerprintFollowsTheResultAndNotTheLayout) {
   EXPECT_NE(print("SELECT id FROM t WHERE v = 'a'"), print("SELECT id FROM t WHERE v = 'b'"));
   EXPECT_NE(print("SELECT id - (id - 1) FROM t"), print("SELECT id - id - 1 FROM t"));
   EXPECT_NE(print("SELECT CAST(v AS INT) FROM t"), print("SELECT TRY_CAST(v AS INT) FROM t"));
-  EXPECT_NE(print("SELECT id * 2 FROM t"), print("SELECT id * CAST(2 AS BIGINT) FROM t"));
+  EXPECT_NE(print("SELECT id FROM t WHERE id * 2 > 0"),
+            print("SELECT id FROM t WHERE id * CAST(2 AS BIGINT) > 0"));
   const std::string zoned = "SELECT id FROM t WHERE CAST(v AS TIMESTAMP_LTZ) IS NULL";
   EXPECT_NE(print(zoned), print(zoned, tokyo));
 }

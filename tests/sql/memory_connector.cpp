@@ -33,10 +33,10 @@ class MemorySource final : public Source {
       positions.append<std::int64_t>(message);
     }
     const ColumnPtr metadata = share(std::move(positions));
-    std::vector<ColumnPtr> columns;
-    std::size_t next = 0;
-    for (const bool is_metadata : is_metadata_) {
-      columns.push_back(is_metadata ? metadata : share(std::move(decoded.columns[next++])));
+    std::vector<ColumnPtr> columns(is_metadata_.size(), metadata);
+    auto payload = decoded.columns.begin();
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (!is_metadata_[i]) columns[i] = share(std::move(*payload++));
     }
     const auto batch = std::make_shared<RowBatch>(metadata->size(), columns, nullptr, origins);
     if (batch->size() == 0) return Status::kEnded;
