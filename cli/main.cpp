@@ -31,14 +31,14 @@ void add_job_options(CLI::App& verb, JobArguments& arguments) {
   verb.add_option("JOB", arguments.file, "A Flink SQL file")->required()->type_name("");
   verb.add_option("-p,--parallelism", arguments.parallelism, "Subtasks for each operator")
       ->type_name("N");
-  verb.add_option("-D", arguments.settings, "Configuration; it overrides SET")
-      ->type_name("KEY=VALUE")
+  verb.add_option("-D", arguments.settings, "Configuration, over SET; repeatable")
+      ->option_text("KEY=VALUE")
       ->allow_extra_args(false);
-  verb.add_option("--var", arguments.variables, "A value for ${NAME}; it overrides the environment")
-      ->type_name("NAME=VALUE")
+  verb.add_option("--var", arguments.variables, "${NAME}, over the environment; repeatable")
+      ->option_text("NAME=VALUE")
       ->allow_extra_args(false);
   verb.add_option("--config", arguments.config_file,
-                  "A config.yaml, which SET overrides (default: in $WEIR_CONF_DIR)")
+                  "A config.yaml (default: in $WEIR_CONF_DIR)")
       ->type_name("FILE");
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -23,6 +24,16 @@ namespace {
 using Outcome = JobResult::Outcome;
 
 constexpr Duration kRedrawInterval{500};
+
+/// Fetch buffers and blocks come and go by the gigabyte. By default glibc hands each back to the
+/// kernel and faults it in again, which takes a tenth of a busy job's CPU time.
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_TOP_PAD, 64 << 20);
+#endif
+}
 
 bool can_redraw() {
   const char* terminal = std::getenv("TERM");
@@ -76,6 +87,7 @@ int run(const JobArguments& arguments, bool fresh) {
   }
   const auto [package, job] = load_job(arguments);
 
+  keep_freed_memory();
   StopSignals::hold();
   MetricRegistry metrics;
   const MetricsServer server(metrics, job.config.metrics.bind_address, job.config.metrics.port);

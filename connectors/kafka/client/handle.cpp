@@ -28,10 +28,11 @@ void warn_at_most_every_ten_seconds(std::string_view text) {
   }
 }
 
-/// A log line without the name of the thread that wrote it.
-std::string_view without_thread(std::string_view text) {
+/// A log line without the client's internals: its thread before, and its state after.
+std::string_view plainly(std::string_view text) {
   const std::size_t end = text.find("]: ");
-  return text.starts_with("[thrd:") && end != std::string_view::npos ? text.substr(end + 3) : text;
+  if (text.starts_with("[thrd:") && end != std::string_view::npos) text.remove_prefix(end + 3);
+  return text.substr(0, text.rfind(" (after "));
 }
 
 }  // namespace
@@ -143,15 +144,16 @@ void Handle::on_log(const rd_kafka_t* client, int level, const char* facility, c
   // One table's properties serve both kinds of client, and each would complain of the other's.
   if (kind == "CONFWARN") return;
   if (level == LOG_DEBUG) return log::info(fmt::format("Kafka client: {} {}", kind, text));
-  if (level > LOG_WARNING) return;
+  // It retries in every healthy recovery. A call that runs out of time reports the cause itself.
+  if (level > LOG_WARNING || std::string_view(text).ends_with(": retrying")) return;
   // Every recovery retries while the broker aborts the old transaction. Giving up is an error.
   if (kind == "GETPID") return;
   if (auto* self = static_cast<Handle*>(rd_kafka_opaque(client)); kind == "FAIL") {
     const std::scoped_lock lock(self->mutex_);
-    self->connection_trouble_ = without_thread(text);
+    self->connection_trouble_ = plainly(text);
     self->connection_trouble_time_ = Clock::now();
   }
-  warn_at_most_every_ten_seconds(without_thread(text));
+  warn_at_most_every_ten_seconds(plainly(text));
 }
 
 void Handle::serve_events(int wait_ms) {
