@@ -1,15 +1,14 @@
 #include "base/file.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <fcntl.h>
 #include <filesystem>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <system_error>
+#include <unistd.h>
 #include <utility>
 
 #include <fmt/format.h>
@@ -77,7 +76,9 @@ void File::write(std::string_view bytes) {
   }
 }
 
-void File::set_direct(bool direct) const { (void)::fcntl(descriptor_, F_SETFL, direct ? O_DIRECT : 0); }
+void File::set_direct(bool direct) const {
+  (void)::fcntl(descriptor_, F_SETFL, direct ? O_DIRECT : 0);
+}
 
 void File::sync() {
   if (::fsync(descriptor_) != 0) fail("sync", path_);

@@ -56,8 +56,8 @@ void arm_kill_point(std::string_view setting) {
 
 void pass_kill_point(KillPoint point) {
   if (armed_point != point || --passes_left != 0) return;
-  log::warn(fmt::format("WEIR_KILL_AT: killing this process at {}",
-                        kNames[std::to_underlying(point)]));
+  log::warn(
+      fmt::format("WEIR_KILL_AT: killing this process at {}", kNames[std::to_underlying(point)]));
   (void)std::raise(SIGKILL);
 }
 

@@ -94,9 +94,8 @@ LoadedJob load_job(const JobArguments& arguments) {
 }
 
 Job plan_job(const JobPackage& package) {
-  return compile(package, [&](const std::string& name) {
-    return OptionReader(package.variables).text(name);
-  });
+  return compile(
+      package, [&](const std::string& name) { return OptionReader(package.variables).text(name); });
 }
 
 }  // namespace weir::cli

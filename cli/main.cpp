@@ -20,9 +20,9 @@ constexpr std::string_view kFooter =
     "Exit status: 0 done or stopped; 1 the job failed; 2 bad usage, SQL or configuration.";
 
 /// Flink users will try these, and should not be left to wonder about their spelling.
-constexpr auto kClusterVerbs = std::to_array<std::string_view>(
-    {"list", "status", "cancel", "savepoint", "stop", "rescale", "jobmanager", "taskmanager",
-     "checkpoint", "transactions"});
+constexpr auto kClusterVerbs =
+    std::to_array<std::string_view>({"list", "status", "cancel", "savepoint", "stop", "rescale",
+                                     "jobmanager", "taskmanager", "checkpoint", "transactions"});
 constexpr auto kClusterFlags =
     std::to_array<std::string_view>({"-m", "--jobmanager", "-d", "--detached", "-s",
                                      "--fromSavepoint", "-n", "--allowNonRestoredState"});
@@ -37,8 +37,7 @@ void add_job_options(CLI::App& verb, JobArguments& arguments) {
   verb.add_option("--var", arguments.variables, "${NAME}, over the environment; repeatable")
       ->option_text("NAME=VALUE")
       ->allow_extra_args(false);
-  verb.add_option("--config", arguments.config_file,
-                  "A config.yaml (default: in $WEIR_CONF_DIR)")
+  verb.add_option("--config", arguments.config_file, "A config.yaml (default: in $WEIR_CONF_DIR)")
       ->type_name("FILE");
 }
 
@@ -55,7 +54,8 @@ void check_for_known_mistakes(const std::vector<std::string>& words) {
   }
   for (const std::string& word : words) {
     if (std::ranges::contains(kClusterFlags, word)) {
-      throw UsageError(word + " is not supported yet: a job runs in this process, and resumes by name");
+      throw UsageError(word +
+                       " is not supported yet: a job runs in this process, and resumes by name");
     }
   }
 }
@@ -68,7 +68,8 @@ int dispatch(int argc, char** argv) {
 
   JobArguments arguments;
   bool fresh = false;
-  CLI::App* run_verb = app.add_subcommand("run", "Run a job, or resume it from its newest checkpoint");
+  CLI::App* run_verb =
+      app.add_subcommand("run", "Run a job, or resume it from its newest checkpoint");
   add_job_options(*run_verb, arguments);
   run_verb->add_flag("--fresh", fresh, "Start over instead of resuming");
   add_job_options(*app.add_subcommand("explain", "Print a job's plan, without contacting Kafka"),

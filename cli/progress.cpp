@@ -61,7 +61,8 @@ Progress measure_progress(const JobGraph& graph, const MetricRegistry& metrics) 
     if (is(kafka::metric::kLagMax)) ++known_lags;
     if (is(kafka::metric::kRemaining)) progress.remaining = progress.remaining.value_or(0) + amount;
     if (is(metric::kLastCheckpointTime)) {
-      progress.checkpoint_age = Duration(epoch_millis_now() - std::llround(value_of(sample) * 1000));
+      progress.checkpoint_age =
+          Duration(epoch_millis_now() - std::llround(value_of(sample) * 1000));
     }
   }
   if (known_lags == source_subtasks) progress.lag = lag;

@@ -1,12 +1,12 @@
 #include <cstdlib>
 #include <future>
 #include <string_view>
+#include <sys/ioctl.h>
+#include <unistd.h>
 #include <utility>
 
 #include <fmt/format.h>
 #include <malloc.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "base/kill_point.h"
 #include "base/log.h"
@@ -37,7 +37,8 @@ void keep_freed_memory() {
 
 bool can_redraw() {
   const char* terminal = std::getenv("TERM");
-  return isatty(STDERR_FILENO) == 1 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+  return isatty(STDERR_FILENO) == 1 &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 
 std::size_t terminal_width() {
@@ -97,10 +98,9 @@ int run(const JobArguments& arguments, bool fresh) {
   std::future<JobResult> end = ended.get_future();
   EmbeddedCluster cluster(job.graph.slots_needed(), plan_job, metrics);
   const std::string id = cluster.job_manager().submit(
-      {.package = package,
-       .job = job,
-       .fresh = fresh,
-       .on_end = [&](const JobResult& result) { ended.set_value(result); }});
+      {.package = package, .job = job, .fresh = fresh, .on_end = [&](const JobResult& result) {
+         ended.set_value(result);
+       }});
   const StopSignals signals([&] {
     log::info("Stopping once the output so far is committed. A second signal exits at once");
     cluster.job_manager().stop(id);

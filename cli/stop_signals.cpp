@@ -2,9 +2,8 @@
 
 #include <csignal>
 #include <cstdlib>
-#include <utility>
-
 #include <pthread.h>
+#include <utility>
 
 #include "base/log.h"
 #include "cli/verbs.h"
@@ -31,7 +30,8 @@ void StopSignals::hold() {
 
 StopSignals::StopSignals(std::function<void()> on_first)
     : thread_([on_first = std::move(on_first)](const std::stop_token& leaving) {
-        const std::stop_callback wake(leaving, [self = pthread_self()] { pthread_kill(self, SIGINT); });
+        const std::stop_callback wake(leaving,
+                                      [self = pthread_self()] { pthread_kill(self, SIGINT); });
         const sigset_t signals = stop_signal_set();
         const auto next_signal_came = [&] {
           int signal = 0;

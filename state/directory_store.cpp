@@ -165,7 +165,8 @@ class DirectoryStore final : public CheckpointStore {
     Manifest manifest =
         decode_manifest(read_file(path_of(kManifestPrefix, number), kLargestManifest));
     if (manifest.checkpoint.number.value() != number) {
-      throw PermanentError(fmt::format("it holds checkpoint {}", manifest.checkpoint.number.value()));
+      throw PermanentError(
+          fmt::format("it holds checkpoint {}", manifest.checkpoint.number.value()));
     }
     return manifest;
   }

@@ -46,9 +46,9 @@ std::string_view checked_body(std::string_view bytes) {
   }
   const auto version = read_little_endian<std::uint32_t>(bytes.substr(kMagic.size()));
   if (version != kFormatVersion) {
-    throw PermanentError(
-        fmt::format("it has format version {} and this Weir reads up to version {}: run a newer one",
-                    version, kFormatVersion));
+    throw PermanentError(fmt::format(
+        "it has format version {} and this Weir reads up to version {}: run a newer one", version,
+        kFormatVersion));
   }
   return covered.substr(kHeaderSize);
 }
@@ -73,7 +73,8 @@ std::string encode_manifest(const Checkpoint& checkpoint,
     for (const SubtaskState& subtask : state.subtasks) {
       stored::Subtask& stored_subtask = *stored_operator.add_subtasks();
       stored_subtask.set_has_pending_output(subtask.has_pending_output);
-      for (const AttachedFile& file : subtask.files) encode_file(file, *stored_subtask.add_attached());
+      for (const AttachedFile& file : subtask.files)
+        encode_file(file, *stored_subtask.add_attached());
     }
   }
 

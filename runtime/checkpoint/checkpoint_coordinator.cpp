@@ -93,19 +93,20 @@ void CheckpointCoordinator::publish() {
   checkpoint.number = base_.number.next();
   checkpoint.created_at = epoch_millis_now();
   checkpoint.finished = pending_->is_final && input_ended_ && !checkpoint.has_pending_output();
-  services_.blocking.post(
-      [&store = services_.store, &main = services_.main, checkpoint,
-       covers_output = pending_->covers_output,
-       report = lifetime_.guard([this](const std::optional<Error>& error) { on_published(error); })] {
-        if (covers_output) pass_kill_point(KillPoint::kCheckpointBeforePublish);
-        const std::optional<Error> error = error_from([&] { store.publish(checkpoint); });
-        if (covers_output && !error) pass_kill_point(KillPoint::kCheckpointAfterPublish);
-        main.post([report, error] { report(error); });
-        if (error) return;
-        if (const auto untidy = error_from([&] { store.remove_old_checkpoints(); })) {
-          log::warn(fmt::format("cannot delete old checkpoints: {}", untidy->what()));
-        }
-      });
+  services_.blocking.post([&store = services_.store, &main = services_.main, checkpoint,
+                           covers_output = pending_->covers_output,
+                           report = lifetime_.guard([this](const std::optional<Error>& error) {
+                             on_published(error);
+                           })] {
+    if (covers_output) pass_kill_point(KillPoint::kCheckpointBeforePublish);
+    const std::optional<Error> error = error_from([&] { store.publish(checkpoint); });
+    if (covers_output && !error) pass_kill_point(KillPoint::kCheckpointAfterPublish);
+    main.post([report, error] { report(error); });
+    if (error) return;
+    if (const auto untidy = error_from([&] { store.remove_old_checkpoints(); })) {
+      log::warn(fmt::format("cannot delete old checkpoints: {}", untidy->what()));
+    }
+  });
 }
 
 void CheckpointCoordinator::on_published(const std::optional<Error>& error) {

@@ -32,7 +32,7 @@ class CheckpointMetrics {
   void count_failed() { failed_.add(); }
 
  private:
-  static constexpr std::array kDurationBounds = {0.005, 0.01, 0.025, 0.05, 0.1,  0.25,  0.5,
+  static constexpr std::array kDurationBounds = {0.005, 0.01, 0.025, 0.05, 0.1,  0.25, 0.5,
                                                  1.0,   2.5,  5.0,   10.0, 60.0, 600.0};
 
   Counter& completed_;

@@ -109,7 +109,8 @@ void Recovery::create_coordinators(const Checkpoint* resumed, const std::stop_to
 
 Attempt Recovery::survey() {
   Attempt highest;
-  for (const Attempt seen : ask_each(coordinators_, [](Coordinator& one) { return one.survey(); })) {
+  for (const Attempt seen :
+       ask_each(coordinators_, [](Coordinator& one) { return one.survey(); })) {
     highest = std::max(highest, seen);
   }
   return highest;

@@ -168,8 +168,8 @@ void JobMaster::fail(const Error& error) {
     after(kCancelTimeout, [this] {
       advance(JobEvent::kOver);
       on_end_({.error = PermanentError(fmt::format("{}. Then its subtasks did not stop within {}",
-                                               failure_->what(), to_text(kCancelTimeout))),
-           .left_tasks_running = true});
+                                                   failure_->what(), to_text(kCancelTimeout))),
+               .left_tasks_running = true});
     });
   } else if (phase_ == JobPhase::kBackingOff) {
     restart_or_give_up();

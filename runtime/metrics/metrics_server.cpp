@@ -1,10 +1,10 @@
 #include "runtime/metrics/metrics_server.h"
 
+#include <arpa/inet.h>
 #include <limits>
 #include <utility>
 #include <vector>
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 #include <prometheus/collectable.h>
 #include <prometheus/exposer.h>

@@ -105,7 +105,8 @@ TEST(EventLoop, RunsTasksByDueTimeThenInOrderOfPosting) {
 
 TEST(Blocking, CancellationEndsABackOff) {
   const std::stop_source stop;
-  auto sleeper = std::async(std::launch::async, [&] { Deadline(1h, stop.get_token()).back_off(1h); });
+  auto sleeper =
+      std::async(std::launch::async, [&] { Deadline(1h, stop.get_token()).back_off(1h); });
   stop.request_stop();
   EXPECT_THROW(sleeper.get(), Cancelled);
 }

@@ -106,9 +106,11 @@ class Counting final : public Source {
 
  private:
   void emit(Output& out) {
-    const auto origins = std::make_shared<Origins>(
-        std::make_shared<std::vector<std::string>>(1, "the counter"), std::vector{Origin{0, next_}});
-    out.emit(std::make_shared<RowBatch>(1, std::vector{share(numbers({next_++}))}, nullptr, origins));
+    const auto origins =
+        std::make_shared<Origins>(std::make_shared<std::vector<std::string>>(1, "the counter"),
+                                  std::vector{Origin{0, next_}});
+    out.emit(
+        std::make_shared<RowBatch>(1, std::vector{share(numbers({next_++}))}, nullptr, origins));
   }
 
   World& world_;
@@ -163,7 +165,8 @@ class Factory final : public OperatorFactory {
   std::unique_ptr<Operator> create(const OperatorContext& context) const override {
     return std::make_unique<Made>(world_, context);
   }
-  std::shared_ptr<Coordinator> create_coordinator(const CoordinatorContext& context) const override {
+  std::shared_ptr<Coordinator> create_coordinator(
+      const CoordinatorContext& context) const override {
     return std::make_shared<KeepState>(context.saved);
   }
 
@@ -174,10 +177,10 @@ class Factory final : public OperatorFactory {
 class Embedded : public testing::Test {
  protected:
   Job plan(const std::string& sink_name) {
-    Job job{.config = {.name = "job",
-                       .checkpoints = {.interval = 2ms, .directory = directory.path()},
-                       .restarts = {.strategy = RestartConfig::Strategy::kFixedDelay,
-                                    .attempts = 10}}};
+    Job job{
+        .config = {.name = "job",
+                   .checkpoints = {.interval = 2ms, .directory = directory.path()},
+                   .restarts = {.strategy = RestartConfig::Strategy::kFixedDelay, .attempts = 10}}};
     const NodeIndex source = job.graph.add(
         {.uid = "count", .name = "count", .factory = std::make_shared<Factory<Counting>>(world)});
     job.graph.add({.name = sink_name,
@@ -187,8 +190,9 @@ class Embedded : public testing::Test {
   }
 
   std::future<JobResult> submit(const std::string& sink_name = "collect") {
-    cluster.job_manager().submit({.job = plan(sink_name),
-                                  .on_end = [this](const JobResult& result) { ended.set_value(result); }});
+    cluster.job_manager().submit(
+        {.job = plan(sink_name),
+         .on_end = [this](const JobResult& result) { ended.set_value(result); }});
     return ended.get_future();
   }
 

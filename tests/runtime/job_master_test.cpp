@@ -51,7 +51,8 @@ class FakeFactory final : public OperatorFactory {
   explicit FakeFactory(Outside& outside) : outside_(outside) {}
 
   std::unique_ptr<Operator> create(const OperatorContext&) const override { return nullptr; }
-  std::shared_ptr<Coordinator> create_coordinator(const CoordinatorContext& context) const override {
+  std::shared_ptr<Coordinator> create_coordinator(
+      const CoordinatorContext& context) const override {
     outside_.restored = context.saved;
     return std::make_shared<FakeCoordinator>(outside_);
   }
@@ -63,17 +64,17 @@ class FakeFactory final : public OperatorFactory {
 class JobMasterTest : public testing::Test, public TaskGateway {
  protected:
   JobMasterTest() {
-    job.config = {.name = "job",
-                  .checkpoints = {.interval = 1s, .timeout = 10s},
-                  .restarts = {.strategy = RestartConfig::Strategy::kFixedDelay,
-                               .attempts = 2,
-                               .delay = 5s}};
+    job.config = {
+        .name = "job",
+        .checkpoints = {.interval = 1s, .timeout = 10s},
+        .restarts = {.strategy = RestartConfig::Strategy::kFixedDelay, .attempts = 2, .delay = 5s}};
     set_operator("op");
   }
 
   void set_operator(const std::string& uid) {
     job.graph = {};
-    job.graph.add({.uid = uid, .factory = std::make_shared<FakeFactory>(outside), .parallelism = 2});
+    job.graph.add(
+        {.uid = uid, .factory = std::make_shared<FakeFactory>(outside), .parallelism = 2});
   }
 
   void submit(bool fresh = false) {
@@ -111,7 +112,9 @@ class JobMasterTest : public testing::Test, public TaskGateway {
 
   /// What the tasks have been told since the last call.
   std::vector<std::string> orders() { return std::exchange(orders_, {}); }
-  std::uint64_t count(MetricName name) { return metrics.counter(name, {{"job_name", "job"}}).value(); }
+  std::uint64_t count(MetricName name) {
+    return metrics.counter(name, {{"job_name", "job"}}).value();
+  }
 
   const SubtaskState pending{.bytes = "saved", .has_pending_output = true};
   Outside outside;
@@ -302,9 +305,11 @@ TEST(RestartPolicy, ExponentialDelayGrowsToItsCapAndResets) {
 }
 
 TEST(RestartPolicy, FailureRateForgetsOldFailures) {
-  RestartPolicy policy(
-      {.strategy = RestartConfig::Strategy::kFailureRate, .attempts = 2, .window = 1min, .delay = 1s},
-      1);
+  RestartPolicy policy({.strategy = RestartConfig::Strategy::kFailureRate,
+                        .attempts = 2,
+                        .window = 1min,
+                        .delay = 1s},
+                       1);
   const TimePoint now;
   for (const Duration at : {0s, 30s, 70s}) EXPECT_EQ(policy.delay_after_failure(now + at), 1s);
   EXPECT_EQ(policy.delay_after_failure(now + 80s), std::nullopt);

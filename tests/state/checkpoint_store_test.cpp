@@ -141,17 +141,18 @@ TEST_F(DirectoryStore, DamageToAnyFileIsNamedAndNeverFallsBack) {
 }
 
 TEST_F(DirectoryStore, OneLiveRunForEachName) {
-  EXPECT_THAT(message_of(ErrorKind::kUsage, [&] { open_directory_store(directory.path(), "job", 1); }),
-              HasSubstr("job 'job' is already running"));
+  EXPECT_THAT(
+      message_of(ErrorKind::kUsage, [&] { open_directory_store(directory.path(), "job", 1); }),
+      HasSubstr("job 'job' is already running"));
   store.reset();
   EXPECT_NE(open_directory_store(directory.path(), "job", 1), nullptr);
 }
 
 TEST_F(DirectoryStore, AnyNameStaysInsideTheDirectory) {
   std::vector<std::unique_ptr<CheckpointStore>> all;
-  for (const std::string& name : std::vector<std::string>{
-           "..", ".", "../x", "a/b", "a%2Fb", "/", "é", std::string(900, '/') + "1",
-           std::string(900, '/') + "2"}) {
+  for (const std::string& name :
+       std::vector<std::string>{"..", ".", "../x", "a/b", "a%2Fb", "/", "é",
+                                std::string(900, '/') + "1", std::string(900, '/') + "2"}) {
     all.push_back(open_directory_store(directory.path(), name, 1));
     EXPECT_EQ(std::filesystem::canonical(all.back()->location()).parent_path(),
               std::filesystem::canonical(directory.path()));

@@ -108,7 +108,8 @@ void Consumer::assign(const Offsets& starts) {
 }
 
 void Consumer::release(const TopicPartition& partition) {
-  state_->check(rd_kafka_incremental_unassign(state_->handle.get(), to_list({{partition, 0}}).get()));
+  state_->check(
+      rd_kafka_incremental_unassign(state_->handle.get(), to_list({{partition, 0}}).get()));
 }
 
 const Fetched& Consumer::poll(std::size_t most_records, Duration wait) {

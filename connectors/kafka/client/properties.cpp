@@ -85,7 +85,9 @@ bool is_java_only_security(std::string_view name) {
 
 std::vector<std::string> known_names(std::string_view prefix) {
   std::vector<std::string> names;
-  const auto add = [&](std::string_view name) { names.push_back(fmt::format("{}{}", prefix, name)); };
+  const auto add = [&](std::string_view name) {
+    names.push_back(fmt::format("{}{}", prefix, name));
+  };
   const Conf conf(rd_kafka_conf_new(), rd_kafka_conf_destroy);
   std::size_t count = 0;
   const char** dump = rd_kafka_conf_dump(conf.get(), &count);
@@ -106,7 +108,8 @@ std::vector<std::string> known_names(std::string_view prefix) {
 std::pair<std::string, std::string> translate(const OptionReader& options, std::string_view name,
                                               const std::string& value) {
   if (name == "buffer.memory") {
-    const std::int64_t bytes = *options.integer(name, 1024, std::numeric_limits<std::int32_t>::max());
+    const std::int64_t bytes =
+        *options.integer(name, 1024, std::numeric_limits<std::int32_t>::max());
     return {"queue.buffering.max.kbytes", std::to_string(bytes / 1024)};
   }
   // Java's ways to say "the system's default" and "no batching" or "no check".

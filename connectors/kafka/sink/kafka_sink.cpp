@@ -64,7 +64,9 @@ class SinkWriter final : public Operator {
     hand_over();
     sender_.append_barrier(barrier, std::move(done));
   }
-  void on_checkpoint_complete(BarrierId barrier) override { sender_.on_checkpoint_complete(barrier); }
+  void on_checkpoint_complete(BarrierId barrier) override {
+    sender_.on_checkpoint_complete(barrier);
+  }
   void on_checkpoint_aborted(BarrierId barrier) override { sender_.on_checkpoint_aborted(barrier); }
   void close() override { sender_.close(); }
 
@@ -104,7 +106,8 @@ class KafkaSink final : public OperatorFactory {
     return std::make_unique<SinkWriter>(config_, *pool_, context);
   }
 
-  std::shared_ptr<Coordinator> create_coordinator(const CoordinatorContext& context) const override {
+  std::shared_ptr<Coordinator> create_coordinator(
+      const CoordinatorContext& context) const override {
     return make_sink_coordinator(config_, *pool_, context);
   }
 

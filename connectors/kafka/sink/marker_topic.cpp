@@ -57,15 +57,17 @@ void MarkerLog::check_not_overtaken(const std::string& run_id, Attempt first_att
 }
 
 MarkerTopic::MarkerTopic(Properties properties, std::string prefix, std::stop_token cancelled,
- Duration patience)
+                         Duration patience)
     : properties_(std::move(properties)),
       prefix_(std::move(prefix)),
       partition_{marker_topic_name(prefix_), 0},
-      cancelled_(std::move(cancelled)), patience_(patience) {}
+      cancelled_(std::move(cancelled)),
+      patience_(patience) {}
 
 Cluster& MarkerTopic::cluster() {
   if (!cluster_) {
-    cluster_ = std::make_unique<Cluster>(properties_, Isolation::kUncommitted, cancelled_, patience_);
+    cluster_ =
+        std::make_unique<Cluster>(properties_, Isolation::kUncommitted, cancelled_, patience_);
   }
   return *cluster_;
 }
@@ -75,8 +77,8 @@ void MarkerTopic::create_if_missing() {
   if (cluster().find_topic(name)) {
     std::optional<OptionMap> config = cluster().topic_config(name);
     if (config && (*config)["cleanup.policy"] != "compact") {
-      log::warn(fmt::format("Commit markers in topic {} may expire: set its cleanup.policy to compact",
-                            quote(name)));
+      log::warn(fmt::format(
+          "Commit markers in topic {} may expire: set its cleanup.policy to compact", quote(name)));
     }
     return;
   }
@@ -121,7 +123,8 @@ std::optional<MarkerLog> MarkerTopic::read(Isolation isolation, Duration longest
     const Offset before = position;
     for (std::size_t i = 0; i < fetched.positions.size(); ++i) {
       position = fetched.positions[i].offset + 1;
-      if (const auto error = error_from([&] { add_record(fetched.keys[i], fetched.values[i], log); })) {
+      if (const auto error =
+              error_from([&] { add_record(fetched.keys[i], fetched.values[i], log); })) {
         throw PermanentError(fmt::format("cannot use the record at {}, offset {}: {}",
                                          partition_.to_string(), position - 1, error->what()));
       }

@@ -49,11 +49,11 @@ class Planner {
       return contradiction(subtask, saved.pending, "is missing, as if the topic had been deleted");
     }
     if (!is_ours) {
-      const std::string cause = fmt::format("was written by another start of job {}",
-                                            quote(marker->writer.job_name));
+      const std::string cause =
+          fmt::format("was written by another start of job {}", quote(marker->writer.job_name));
       if (!saved.pending.empty()) return contradiction(subtask, saved.pending, cause);
-      plan_.warnings.push_back(fmt::format("The {} {}, whose output this run may repeat",
-                                           marker_of(subtask), cause));
+      plan_.warnings.push_back(
+          fmt::format("The {} {}, whose output this run may repeat", marker_of(subtask), cause));
       return;
     }
     if (marker->segment < *saved.committed + (marker->blocks ? 1 : 0)) {
@@ -87,10 +87,9 @@ class Planner {
           marker_of(subtask), cause));
     }
     const bool replays = policy_ == RecoveryPolicy::kReplay;
-    plan_.warnings.push_back(fmt::format("The {} {}. By 'sink.recovery.policy', {} {} in doubt",
-                                         marker_of(subtask), cause,
-                                         replays ? "replaying" : "skipping",
-                                         count_of(in_doubt.size(), "segment")));
+    plan_.warnings.push_back(fmt::format(
+        "The {} {}. By 'sink.recovery.policy', {} {} in doubt", marker_of(subtask), cause,
+        replays ? "replaying" : "skipping", count_of(in_doubt.size(), "segment")));
     if (replays && !in_doubt.empty()) plan_.replays[subtask] = in_doubt;
   }
 

@@ -73,9 +73,9 @@ class SinkCoordinator final : public Coordinator {
     if (attempt == run_.first_attempt) warn_of_empty_partitions();
     if (is_exactly_once()) {
       target_.writer = writer_of(attempt, lineage);
-      RecoveredSink recovered = recover_sink(
-          config_, target_, context_.saved ? &context_.saved->state : nullptr, context_.parallelism,
-          context_.attachment_directory, context_.cancelled);
+      RecoveredSink recovered =
+          recover_sink(config_, target_, context_.saved ? &context_.saved->state : nullptr,
+                       context_.parallelism, context_.attachment_directory, context_.cancelled);
       target_.base_segment = recovered.last_segment;
       for (std::size_t subtask = 0; subtask < context_.parallelism; ++subtask) {
         pool_.put(target_, subtask, std::move(recovered.producers.at(subtask)));
@@ -141,7 +141,8 @@ class SinkCoordinator final : public Coordinator {
     const auto partitions = static_cast<std::size_t>(target_.rules.partitions);
     if (config_.partitioner != Partitioner::kFixed || context_.parallelism >= partitions) return;
     std::vector<std::string> empty;
-    for (std::size_t i = context_.parallelism; i < partitions; ++i) empty.push_back(std::to_string(i));
+    for (std::size_t i = context_.parallelism; i < partitions; ++i)
+      empty.push_back(std::to_string(i));
     if (empty.size() > kMostListed) empty = {empty.front() + " to " + empty.back()};
     log::warn(fmt::format(
         "With the fixed partitioner and {}, these partitions of topic {} stay empty: {}",

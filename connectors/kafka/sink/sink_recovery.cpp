@@ -70,9 +70,10 @@ std::size_t replay_segment(const SegmentReplay& segment, const std::string& path
     read_records(*block, records);
     for (const OutgoingRecord& record : records) {
       if (is_acceptable(record, target.rules)) continue;
-      throw PermanentError("cannot replay a row that the checkpoint has yet to commit, until the "
-                           "setting is changed back: " +
-                           explain_refusal(record, target));
+      throw PermanentError(
+          "cannot replay a row that the checkpoint has yet to commit, until the "
+          "setting is changed back: " +
+          explain_refusal(record, target));
     }
     producer.send(records);
     count += records.size();
@@ -94,7 +95,8 @@ RecoveredSink recover_sink(const SinkConfig& config, const SinkTarget& target,
 
   RecoveredSink recovered;
   const std::size_t known = std::max(parallelism, saved != nullptr ? saved->subtasks.size() : 0);
-  for (std::size_t subtask = 0; subtask < known; ++subtask) recovered.producers.try_emplace(subtask);
+  for (std::size_t subtask = 0; subtask < known; ++subtask)
+    recovered.producers.try_emplace(subtask);
   const MarkerLog log = fence_all(config, target, markers, recovered.producers, cancelled);
   if (saved == nullptr) {
     for (const auto& [subtask, marker] : log.markers) {

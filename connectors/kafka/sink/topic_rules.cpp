@@ -44,8 +44,9 @@ TopicRules read_topic_rules(Cluster& cluster, const std::string& topic,
            "the topic's max.message.bytes");
   limit_to(number_in(properties, "message.max.bytes").value_or(kLargestClientLimit),
            "'properties.max.request.size'");
-  limit_to(number_in(properties, "queue.buffering.max.kbytes").value_or(kDefaultQueueKilobytes) * 1024,
-           "'properties.buffer.memory'");
+  limit_to(
+      number_in(properties, "queue.buffering.max.kbytes").value_or(kDefaultQueueKilobytes) * 1024,
+      "'properties.buffer.memory'");
   return rules;
 }
 
@@ -61,9 +62,10 @@ Properties within_rules(Properties properties, const TopicRules& rules) {
 std::string explain_refusal(const OutgoingRecord& record, const SinkTarget& target) {
   const std::size_t size = size_on_wire(record);
   if (size <= target.rules.size_limit) {
-    return fmt::format("its record has no key, which the compacted topic {} requires "
-                       "(cleanup.policy); see 'key.format' and 'key.fields'",
-                       quote(target.topic));
+    return fmt::format(
+        "its record has no key, which the compacted topic {} requires "
+        "(cleanup.policy); see 'key.format' and 'key.fields'",
+        quote(target.topic));
   }
   return fmt::format("its record is too large for topic {}: it takes {} bytes, and {} allows {}",
                      quote(target.topic), size, target.rules.size_limit_setting,

@@ -17,7 +17,8 @@ class KafkaSource final : public OperatorFactory {
     return std::make_unique<SourceReader>(config_, context, shared_watcher(context));
   }
 
-  std::shared_ptr<Coordinator> create_coordinator(const CoordinatorContext& context) const override {
+  std::shared_ptr<Coordinator> create_coordinator(
+      const CoordinatorContext& context) const override {
     return make_source_coordinator(config_, context);
   }
 

@@ -18,7 +18,8 @@ Offsets specific_offsets(const SourceConfig& config, const OffsetRule& rule,
   for (const auto& [partition, offset] : rule.specific) {
     const TopicPartition listed{config.topics.front(), partition};
     if (!std::ranges::contains(partitions, listed)) {
-      throw UsageError("the specific offsets name " + listed.to_string() + ", which does not exist");
+      throw UsageError("the specific offsets name " + listed.to_string() +
+                       ", which does not exist");
     }
     offsets[listed] = offset;
   }

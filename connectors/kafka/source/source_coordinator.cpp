@@ -21,7 +21,8 @@ class SourceCoordinator final : public Coordinator {
   SourceCoordinator(const SourceConfig& config, CoordinatorContext context)
       : config_(config), context_(std::move(context)) {
     // With auto-commit there are no checkpoints, and the group has the newer offsets.
-    if (config.commit_mode == CommitMode::kPeriodic && config.start.kind == OffsetRule::Kind::kGroup) {
+    if (config.commit_mode == CommitMode::kPeriodic &&
+        config.start.kind == OffsetRule::Kind::kGroup) {
       context_.saved.reset();
     }
   }
@@ -49,7 +50,8 @@ class SourceCoordinator final : public Coordinator {
       shares[range_owner(where.partition, topic->partitions, shares.size())].push_back(split);
     }
     OperatorState state{.coordinator = encode(identity_)};
-    for (const std::vector<Split>& share : shares) state.subtasks.push_back({.bytes = encode(share)});
+    for (const std::vector<Split>& share : shares)
+      state.subtasks.push_back({.bytes = encode(share)});
     return state;
   }
 
@@ -58,14 +60,14 @@ class SourceCoordinator final : public Coordinator {
 
   void check_same_input() const {
     const auto refuse = [&](const std::string& difference) {
-      throw UsageError(fmt::format("the checkpoint in {} holds offsets {}. To start over, use --fresh",
-                                   quote_path(context_.run.checkpoint_location), difference));
+      throw UsageError(
+          fmt::format("the checkpoint in {} holds offsets {}. To start over, use --fresh",
+                      quote_path(context_.run.checkpoint_location), difference));
     };
     if (saved_identity_.cluster_id != identity_.cluster_id) {
-      refuse(fmt::format("from Kafka cluster {}, but {} is cluster {}",
-                         quote(saved_identity_.cluster_id),
-                         quote(config_.properties.at("bootstrap.servers")),
-                         quote(identity_.cluster_id)));
+      refuse(fmt::format(
+          "from Kafka cluster {}, but {} is cluster {}", quote(saved_identity_.cluster_id),
+          quote(config_.properties.at("bootstrap.servers")), quote(identity_.cluster_id)));
     }
     for (const TopicInfo& topic : saved_identity_.topics) {
       if (!std::ranges::contains(config_.topics, topic.name)) {
@@ -77,7 +79,8 @@ class SourceCoordinator final : public Coordinator {
 
   Splits first_splits() {
     Splits splits;
-    for (const auto& [where, offset] : resolve_start(config_, partitions_of(identity_.topics), *cluster_)) {
+    for (const auto& [where, offset] :
+         resolve_start(config_, partitions_of(identity_.topics), *cluster_)) {
       splits[where] = {.partition = where, .next_offset = offset};
     }
     set_bounds(splits);
@@ -129,8 +132,9 @@ class SourceCoordinator final : public Coordinator {
   }
 
   void set_bounds(Splits& splits) {
-    const Offsets stops =
-        config_.bound ? resolve_bound(config_, partitions_of(identity_.topics), *cluster_) : Offsets();
+    const Offsets stops = config_.bound
+                              ? resolve_bound(config_, partitions_of(identity_.topics), *cluster_)
+                              : Offsets();
     for (auto& [where, split] : splits) {
       split.stop_offset = config_.bound ? std::optional(stops.at(where)) : std::nullopt;
     }

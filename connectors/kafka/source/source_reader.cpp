@@ -172,8 +172,8 @@ void SourceReader::follow_topics() {
   for (std::size_t i = 0; i < topics_.size(); ++i) {
     if (view->topics[i].id == topics_[i].id && view->topics[i].partitions > 0) continue;
     // Recovery looks again, and applies 'scan.data-loss.policy'.
-    throw TransientError(fmt::format("topic {} was deleted while the job was reading it",
-                                     quote(topics_[i].name)));
+    throw TransientError(
+        fmt::format("topic {} was deleted while the job was reading it", quote(topics_[i].name)));
   }
   if (view->ranges.empty()) return;
   if (config_.discovery_interval) discover_partitions(*view);

@@ -80,7 +80,8 @@ std::map<TopicPartition, LogRange> TopicWatcher::query_ranges() {
   const Offsets ends = reader_.end_offsets(partitions);
   const Offsets highs = uncommitted_reader_ ? uncommitted_reader_->end_offsets(partitions) : ends;
   std::map<TopicPartition, LogRange> ranges;
-  for (const auto& [where, start] : starts) ranges[where] = {start, ends.at(where), highs.at(where)};
+  for (const auto& [where, start] : starts)
+    ranges[where] = {start, ends.at(where), highs.at(where)};
   return ranges;
 }
 

@@ -16,7 +16,8 @@ namespace weir::kafka {
 namespace {
 
 std::optional<std::size_t> parallelism_of(const Table& table, std::string_view key) {
-  const std::optional<std::int64_t> value = OptionReader(table.options).integer(key, 1, kMaxParallelism);
+  const std::optional<std::int64_t> value =
+      OptionReader(table.options).integer(key, 1, kMaxParallelism);
   return value ? std::optional(static_cast<std::size_t>(*value)) : std::nullopt;
 }
 
@@ -51,8 +52,8 @@ class KafkaConnector final : public Connector {
     config.make_encoder = layout.plan_encoder();
 
     ConnectorPlan plan{.uid = "sink:" + table.name,
-                       .details = {fmt::format("kafka topic {}, {} partitioner", quote(config.topic),
-                                               to_string(config.partitioner)),
+                       .details = {fmt::format("kafka topic {}, {} partitioner",
+                                               quote(config.topic), to_string(config.partitioner)),
                                    to_string(config.guarantee), layout.to_string()},
                        .parallelism = parallelism_of(table, "sink.parallelism")};
     if (config.guarantee == Guarantee::kExactlyOnce) {

@@ -27,9 +27,9 @@ RecordLayout::RecordLayout(const Table& table, const Plugins& plugins) : table_(
   }
   value_ = part_for(options.has("value.format") ? "value.format" : "format", plugins);
   if (!table.primary_key.empty() && value_.format->changelog() == ChangelogMode::kAppend) {
-    throw UsageError(fmt::format(
-        "a Kafka table in format {} only appends, so it cannot have a PRIMARY KEY",
-        quote(value_.format_name)));
+    throw UsageError(
+        fmt::format("a Kafka table in format {} only appends, so it cannot have a PRIMARY KEY",
+                    quote(value_.format_name)));
   }
 
   const bool value_excludes_key =

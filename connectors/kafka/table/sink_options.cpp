@@ -31,7 +31,8 @@ void parse_acks(const OptionReader& options, Notices& notices, SinkConfig& confi
     options.fail(kKey, "cannot be '0' for at-least-once, since no write would be confirmed");
   }
   if (config.guarantee == Guarantee::kAtLeastOnce && acks == 1) {
-    notices.emplace_back("with 'properties.acks' = '1', rows are lost if a partition's leader dies");
+    notices.emplace_back(
+        "with 'properties.acks' = '1', rows are lost if a partition's leader dies");
   }
   config.properties["acks"] = std::to_string(acks);
 
@@ -68,18 +69,20 @@ void parse_transactions(const OptionReader& options, const PlanningContext& cont
   // A timeout loses nothing, while a dead job blocks its readers until then; so it is short.
   constexpr std::string_view kTimeout = "properties.transaction.timeout.ms";
   const Duration between_commits = std::max(*interval, context.config.checkpoints.min_pause);
-  config.transaction_timeout =
-      Duration(options.integer(kTimeout, 1000, std::numeric_limits<std::int32_t>::max())
-                   .value_or(std::min<Duration>(1min + 2 * between_commits, kLongestDefaultTimeout)
-                                 .count()));
+  config.transaction_timeout = Duration(
+      options.integer(kTimeout, 1000, std::numeric_limits<std::int32_t>::max())
+          .value_or(
+              std::min<Duration>(1min + 2 * between_commits, kLongestDefaultTimeout).count()));
   if (config.transaction_timeout <= between_commits) {
-    options.fail(kTimeout, fmt::format("is {}, but must be longer than the checkpoint interval, {}, "
-                                       "or every transaction would time out",
-                                       to_text(config.transaction_timeout), to_text(between_commits)));
+    options.fail(kTimeout,
+                 fmt::format("is {}, but must be longer than the checkpoint interval, {}, "
+                             "or every transaction would time out",
+                             to_text(config.transaction_timeout), to_text(between_commits)));
   }
   if (options.has("sink.transaction-naming-strategy")) {
     context.notices.emplace_back(
-        "'sink.transaction-naming-strategy' has no effect: each subtask keeps one transactional id");
+        "'sink.transaction-naming-strategy' has no effect: each subtask keeps one transactional "
+        "id");
   }
   // Nothing is visible before the commit anyway, so batches may take their time to fill.
   config.properties.try_emplace("linger.ms", "20");
@@ -100,7 +103,8 @@ std::string to_string(Partitioner partitioner) {
 SinkConfig parse_sink_options(const OptionMap& all, const PlanningContext& context) {
   const OptionReader options(all);
   const std::vector<std::string> topics = parse_topics(options);
-  if (topics.size() > 1) options.fail("topic", "must name one topic: a list is not supported yet for a sink");
+  if (topics.size() > 1)
+    options.fail("topic", "must name one topic: a list is not supported yet for a sink");
   if (options.has("sink.errors.topic")) options.fail("sink.errors.topic", "is not supported yet");
   if (!equals_ignore_case(options.text("sink.errors.policy").value_or("fail"), "fail")) {
     options.fail("sink.errors.policy", "must be 'fail': dead letters are not supported yet");
@@ -108,12 +112,12 @@ SinkConfig parse_sink_options(const OptionMap& all, const PlanningContext& conte
 
   SinkConfig config{.properties = client_properties(all, kPropertiesPrefix, context.notices),
                     .topic = topics.front()};
-  config.guarantee = options
-                         .choice<Guarantee>(guarantee_key(options),
-                                            {{"none", Guarantee::kNone},
-                                             {"at-least-once", Guarantee::kAtLeastOnce},
-                                             {"exactly-once", Guarantee::kExactlyOnce}})
-                         .value_or(config.guarantee);
+  config.guarantee =
+      options
+          .choice<Guarantee>(guarantee_key(options), {{"none", Guarantee::kNone},
+                                                      {"at-least-once", Guarantee::kAtLeastOnce},
+                                                      {"exactly-once", Guarantee::kExactlyOnce}})
+          .value_or(config.guarantee);
   config.partitioner =
       options
           .choice<Partitioner>("sink.partitioner", {{"default", Partitioner::kDefault},

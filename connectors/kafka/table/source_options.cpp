@@ -17,7 +17,8 @@ constexpr std::int64_t kLargestInt = std::numeric_limits<std::int32_t>::max();
 /// "partition:0,offset:42;partition:1,offset:300"
 std::map<std::int32_t, Offset> parse_specific_offsets(const OptionReader& options) {
   const auto number_after = [](std::string_view label, std::string_view text) {
-    return text.starts_with(label) ? parse_integer(trim(text.substr(label.size()))).value_or(-1) : -1;
+    return text.starts_with(label) ? parse_integer(trim(text.substr(label.size()))).value_or(-1)
+                                   : -1;
   };
   std::map<std::int32_t, Offset> offsets;
   for (const std::string& entry : split_list(options.required("specific-offsets"), ';')) {
@@ -46,11 +47,11 @@ OffsetRule parse_rule(Kind kind, const OptionReader& options, const SourceConfig
     if (config.topics.size() > 1) options.fail("mode", "'specific-offsets' needs a single topic");
     rule.specific = parse_specific_offsets(options);
   } else if (kind == Kind::kGroup && !config.properties.contains("group.id")) {
-    throw OptionError(options.full_key("mode"),
-                      fmt::format("option 'properties.group.id' is required, since {} is {}"
-                                  "'group-offsets'",
-                                  quote(options.full_key("mode")),
-                                  options.has("mode") ? "" : "by default "));
+    throw OptionError(
+        options.full_key("mode"),
+        fmt::format("option 'properties.group.id' is required, since {} is {}"
+                    "'group-offsets'",
+                    quote(options.full_key("mode")), options.has("mode") ? "" : "by default "));
   }
   return rule;
 }
@@ -143,11 +144,11 @@ SourceConfig parse_source_options(const OptionMap& options, const PlanningContex
   const OptionReader properties(options, std::string(kPropertiesPrefix));
   SourceConfig config{
       .properties = client_properties(options, kPropertiesPrefix, context.notices),
-      .isolation = properties
-                       .choice<Isolation>("isolation.level",
-                                          {{"read_committed", Isolation::kCommitted},
-                                           {"read_uncommitted", Isolation::kUncommitted}})
-                       .value_or(Isolation::kCommitted),
+      .isolation =
+          properties
+              .choice<Isolation>("isolation.level", {{"read_committed", Isolation::kCommitted},
+                                                     {"read_uncommitted", Isolation::kUncommitted}})
+              .value_or(Isolation::kCommitted),
       .topics = parse_topics(OptionReader(options))};
   if (properties.has("group.id")) config.properties["group.id"] = properties.required("group.id");
   if (const auto most = properties.integer("max.poll.records", 1, kLargestInt)) {

@@ -69,7 +69,8 @@ void check_topic_name(const OptionReader& options, std::string_view key, const s
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' ||
            c == '_' || c == '-';
   };
-  if (name.size() > kLongest || name == "." || name == ".." || !std::ranges::all_of(name, is_legal)) {
+  if (name.size() > kLongest || name == "." || name == ".." ||
+      !std::ranges::all_of(name, is_legal)) {
     options.fail(key, fmt::format("gives the topic name {}, but Kafka allows only up to {} ASCII "
                                   "letters, digits, '.', '_' and '-'",
                                   quote(name), kLongest));

@@ -104,7 +104,8 @@ TEST(StoredFormats, Version1Opens) {
   EXPECT_EQ(marker.writer.lineage, checkpoint.lineage);
   const ReplayPlan plan = plan_replay(sink, {{0, marker}, {1, marker}}, RecoveryPolicy::kFail);
   const auto replayed = [&](std::size_t subtask) {
-    return read_segment(store->attachment_directory() + "/" + plan.replays.at(subtask).at(0).file_name);
+    return read_segment(store->attachment_directory() + "/" +
+                        plan.replays.at(subtask).at(0).file_name);
   };
   EXPECT_THAT(replayed(0),
               ElementsAre(R"(0 <a> <{"id":1,"note":"a"}>)", R"(0 null <{"id":2,"note":null}>)"));
@@ -138,13 +139,15 @@ class Replay : public testing::Test {
   const SegmentReplay six{6, "six"};
   const SegmentReplay seven{7, "seven"};
   OperatorState saved{
-      .coordinator = encode(SinkTarget{.prefix = "p", .writer = {.lineage = "ours"}, .base_segment = 3}),
+      .coordinator =
+          encode(SinkTarget{.prefix = "p", .writer = {.lineage = "ours"}, .base_segment = 3}),
       .subtasks = {{.bytes = encode_committed_segment(5), .files = {{"six"}, {"seven"}}}}};
 };
 
 TEST_F(Replay, TakesWhatLiesPastTheMarker) {
   EXPECT_THAT(plan({{0, marker(5)}}).replays.at(0), ElementsAre(six, seven));
-  EXPECT_THAT(plan({{0, marker(6, 9)}}).replays.at(0), ElementsAre(SegmentReplay{6, "six", 9}, seven));
+  EXPECT_THAT(plan({{0, marker(6, 9)}}).replays.at(0),
+              ElementsAre(SegmentReplay{6, "six", 9}, seven));
   EXPECT_THAT(plan({{0, marker(6)}}).replays.at(0), ElementsAre(seven));
   EXPECT_THAT(plan({{0, marker(7)}}).replays, IsEmpty());
 }
@@ -185,8 +188,9 @@ TEST(MarkerLog, OnlyALaterRunOvertakes) {
                                          {"new", {.job_name = "j", .attempt = Attempt(5)}}}};
   EXPECT_NO_THROW(log.check_not_overtaken("new", Attempt(5), "p"));
   // The old run may have restarted itself any number of times; what counts is where it began.
-  EXPECT_THAT(message_of(ErrorKind::kFenced, [&] { log.check_not_overtaken("old", Attempt(1), "p"); }),
-              HasSubstr("a newer run of job 'j' (attempt 5)"));
+  EXPECT_THAT(
+      message_of(ErrorKind::kFenced, [&] { log.check_not_overtaken("old", Attempt(1), "p"); }),
+      HasSubstr("a newer run of job 'j' (attempt 5)"));
 }
 
 class SenderTest : public testing::Test {
@@ -281,7 +285,8 @@ TEST(Assignment, RangeGivesEvenRunsAndDiscoveryKeepsThemEven) {
   for (std::size_t subtasks = 1; subtasks <= 12; ++subtasks) {
     for (std::int32_t partitions = 1; partitions <= 30; ++partitions) {
       std::vector<int> shares(subtasks);
-      for (std::int32_t i = 0; i < partitions; ++i) ++shares.at(range_owner(i, partitions, subtasks));
+      for (std::int32_t i = 0; i < partitions; ++i)
+        ++shares.at(range_owner(i, partitions, subtasks));
       for (std::int32_t added = partitions; added < partitions + 15; ++added) {
         ASSERT_LE(std::ranges::max(shares) - std::ranges::min(shares), 1);
         ++shares.at(owner_of_new_partition(added, subtasks));

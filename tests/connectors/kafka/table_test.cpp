@@ -36,7 +36,8 @@ class KafkaTable : public testing::Test {
   }
 
   static OptionMap exactly_once(OptionMap options) {
-    options.insert({{"sink.delivery-guarantee", "exactly-once"}, {"sink.transactional-id-prefix", "p"}});
+    options.insert(
+        {{"sink.delivery-guarantee", "exactly-once"}, {"sink.transactional-id-prefix", "p"}});
     return options;
   }
 
@@ -110,7 +111,8 @@ TEST_F(KafkaTable, TheTransactionTimeoutFollowsTheInterval) {
 }
 
 TEST_F(KafkaTable, OffsetsAreCommittedByTheCheckpointingRules) {
-  EXPECT_EQ(source({{"properties.enable.auto.commit", "true"}}).commit_mode, CommitMode::kOnCheckpoint);
+  EXPECT_EQ(source({{"properties.enable.auto.commit", "true"}}).commit_mode,
+            CommitMode::kOnCheckpoint);
   EXPECT_THAT(notices, ElementsAre(HasSubstr("'properties.enable.auto.commit' is ignored")));
   EXPECT_EQ(source({{"properties.commit.offsets.on.checkpoint", "false"}}).commit_mode,
             CommitMode::kNever);
@@ -130,8 +132,8 @@ TEST_F(KafkaTable, KeyColumnsTravelInTheKeyAndABadKeyRejectsOnlyItsRecord) {
                              {"value.fields-include", "EXCEPT_KEY"}});
   const RecordLayout layout(keyed, plugins);
   const std::vector<std::string_view> keys = {R"({"id":1})", "{", {}, R"({"id":4})"};
-  const std::vector<std::string_view> values = {R"({"note":"a"})", R"({"note":"b"})",
-                                                R"({"note":"c"})", {}};
+  const std::vector<std::string_view> values = {
+      R"({"note":"a"})", R"({"note":"b"})", R"({"note":"c"})", {}};
   DecodedRows rows = layout.plan_decoder({0, 1})()->decode(keys, values);
   EXPECT_THAT(rows.message_of_row, ElementsAre(0, 2));
   ASSERT_EQ(rows.rejections.size(), 1U);
