@@ -25,14 +25,15 @@ dependencies:
   - spdlog=1.17.0
   - fmt=12.1.0
   - yaml-cpp=0.8.0
-  - lz4-c=1.10.0
   - xxhash=0.8.3
-  - mimalloc=3.2.7
-  - cpp-httplib=0.43.2
+  - pcre2=10.47
+  - icu=78.3
+  - openssl=3.6.5
   - tzdata=2026c
   # Tests
   - gtest=1.17.0
   - gmock=1.17.0
+  - cpp-httplib=0.43.2
   - openjdk=21.0.10
   - maven=3.9.16
   - prometheus=2.34.0

@@ -12,9 +12,9 @@
 
 namespace weir {
 
-CheckpointCoordinator::CheckpointCoordinator(const CheckpointConfig& config, Checkpoint first,
+CheckpointCoordinator::CheckpointCoordinator(CheckpointConfig config, Checkpoint first,
                                              std::size_t tasks, const Services& services)
-    : config_(config), tasks_(tasks), services_(services), base_(std::move(first)) {
+    : config_(std::move(config)), tasks_(tasks), services_(services), base_(std::move(first)) {
   schedule_next(services_.main.now());
 }
 

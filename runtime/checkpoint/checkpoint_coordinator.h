@@ -43,7 +43,7 @@ class CheckpointCoordinator {
   };
 
   /// Starts the periodic checkpoints, if any. `first` is the one that the attempt began with.
-  CheckpointCoordinator(const CheckpointConfig& config, Checkpoint first, std::size_t tasks,
+  CheckpointCoordinator(CheckpointConfig config, Checkpoint first, std::size_t tasks,
                         const Services& services);
   CheckpointCoordinator(const CheckpointCoordinator&) = delete;
   CheckpointCoordinator& operator=(const CheckpointCoordinator&) = delete;

@@ -64,6 +64,7 @@ void RecordLayout::choose_key_columns(bool value_excludes_key) {
     options.fail("key.fields-prefix", "needs 'value.fields-include' = 'EXCEPT_KEY'");
   }
   std::vector<std::string> names;
+  names.reserve(table_.columns.size());
   for (const TableColumn& column : table_.columns) {
     names.push_back(column.metadata_key ? "" : column.name);
   }

@@ -23,7 +23,7 @@ void check_topic_name(const OptionReader& options, std::string_view key, const s
 
 /// Everything but the codecs.
 SourceConfig parse_source_options(const OptionMap& options, const PlanningContext& context);
-SinkConfig parse_sink_options(const OptionMap& options, const PlanningContext& context);
+SinkConfig parse_sink_options(const OptionMap& all, const PlanningContext& context);
 
 /// As the options spell them.
 std::string to_string(Guarantee guarantee);

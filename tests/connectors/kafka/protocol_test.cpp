@@ -277,6 +277,7 @@ TEST_F(SenderTest, AFullBacklogHoldsTheTaskAndThenWakesIt) {
 
 TEST(Assignment, RangeGivesEvenRunsAndDiscoveryKeepsThemEven) {
   std::vector<std::size_t> owners;
+  owners.reserve(7);
   for (std::int32_t partition = 0; partition < 7; ++partition) {
     owners.push_back(range_owner(partition, 7, 3));
   }
