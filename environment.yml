@@ -17,9 +17,12 @@ dependencies:
   - librdkafka=2.14.1
   - rocksdb=11.8.1
   - libprotobuf=7.35.1
+  - libgrpc=1.83.1
   - libabseil=20260526.0
   - libboost-devel=1.91.0
   - prometheus-cpp=1.3.0
+  - cpp-httplib=0.43.2
+  - nlohmann_json=3.12.0
   - simdjson=4.6.11
   - cli11=2.7.2
   - spdlog=1.17.0
@@ -33,7 +36,6 @@ dependencies:
   # Tests
   - gtest=1.17.0
   - gmock=1.17.0
-  - cpp-httplib=0.43.2
   - openjdk=21.0.10
   - maven=3.9.16
   - prometheus=2.34.0

@@ -35,8 +35,10 @@ OptionMap parse_pairs(const std::vector<std::string>& pairs, std::string_view fl
   for (const std::string& pair : pairs) {
     const std::size_t equals = pair.find('=');
     if (equals == std::string::npos || equals == 0) {
-      // The text may be a secret whose name was forgotten, so only its start is shown.
-      throw UsageError(fmt::format("{} takes NAME=VALUE, not {}", flag, quote(pair, 40)));
+      // The text may be a secret whose name was forgotten, so it is not shown.
+      throw UsageError(
+          fmt::format("{} takes NAME=VALUE, and use number {} of it lacks the name or the '='",
+                      flag, &pair - pairs.data() + 1));
     }
     map[pair.substr(0, equals)] = pair.substr(equals + 1);
   }

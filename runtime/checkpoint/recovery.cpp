@@ -134,9 +134,13 @@ void Recovery::settle(const Checkpoint& discarded) {
   for (const auto& [uid, state] : discarded.operators) {
     if (!state.has_pending_output()) continue;
     const SavedState saved = saved_state(discarded, uid);
-    const bool settled = std::ranges::any_of(coordinators_, [&](const auto& entry) {
+    const auto settles = [&](const auto& entry) {
       return entry.second->settle(uid, saved, attempt_);
-    });
+    };
+    // The operator's successor first, since it has the right credentials and policy.
+    const auto own = coordinators_.find(uid);
+    const bool settled = (own != coordinators_.end() && settles(*own)) ||
+                         std::ranges::any_of(coordinators_, settles);
     if (!settled) {
       log::warn(fmt::format(
           "Starting over drops the output that {} may not have committed: this job has no sink on "

@@ -162,6 +162,10 @@ void JobMaster::on_task_exited(TaskId task) {
 void JobMaster::fail(const Error& error) {
   // The first failure is the cause, unless a later one shows that a restart is pointless.
   if (!failure_ || (failure_->restart_can_help() && !error.restart_can_help())) failure_ = error;
+  // The last checkpoint is past the rows that a sink failed to flush, so a restart would hide it.
+  if (phase_ == JobPhase::kClosing && failure_->restart_can_help()) {
+    failure_ = PermanentError(failure_->what());
+  }
   if (advance(JobEvent::kFailure) && phase_ == JobPhase::kCancelling) {
     checkpoints_.reset();
     services_.tasks.cancel();

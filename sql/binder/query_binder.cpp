@@ -68,7 +68,7 @@ RelationPtr QueryBinder::renamed(const RelationPtr& relation,
   return std::make_shared<const Relation>(std::move(copy));
 }
 
-QueryBinder::Source QueryBinder::find_source(const ast::TableRef& table) const {
+QueryBinder::Source QueryBinder::find_source(const ast::TableRef& table) {
   const auto& name = std::get<ast::Name>(table.source);
   for (const auto& defined : common_tables_ | std::views::reverse) {
     const auto found = defined.find(name[0].text);
@@ -79,7 +79,11 @@ QueryBinder::Source QueryBinder::find_source(const ast::TableRef& table) const {
   const Catalog::Entry& entry = catalog_.find(name);
   if (table.options.empty()) return {entry.relation, entry.path};
   if (!entry.table) throw SqlError(table.offset, "an OPTIONS hint needs a table");
-  return {read_table(with_options(entry.table, table.options)), entry.path};
+  const TablePtr hinted = with_options(entry.table, table.options);
+  if (hinted->stored.options == entry.table->stored.options) return {entry.relation, entry.path};
+  RelationPtr& relation = hinted_reads_[{entry.table, hinted->stored.options}];
+  if (!relation) relation = read_table(hinted);
+  return {relation, entry.path};
 }
 
 QueryBinder::Source QueryBinder::bind_source(const ast::TableRef& table) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sql/binder/catalog.h"
@@ -43,7 +44,7 @@ class QueryBinder {
   };
 
   Source bind_source(const ast::TableRef& table);
-  Source find_source(const ast::TableRef& table) const;
+  Source find_source(const ast::TableRef& table);
   BoundQuery bind_select(const ast::Select& select, const Source& source, Offset offset);
   ExprPtr bind_condition(const ast::Select& select, Scope& scope) const;
 
@@ -51,6 +52,8 @@ class QueryBinder {
   const Session& session_;
   /// What the enclosing WITH clauses define, innermost last.
   std::vector<std::map<std::string, RelationPtr>> common_tables_;
+  /// By table and by the options that result, so that equal hints share one source.
+  std::map<std::pair<TablePtr, OptionMap>, RelationPtr> hinted_reads_;
   std::size_t columns_bound_ = 0;
 };
 

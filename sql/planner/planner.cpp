@@ -83,7 +83,7 @@ class Planner {
   }
 
   Stream place(const Relation& relation, const Scan& scan, const ColumnSet& /*wanted*/,
-               const Insertion& /*insertion*/) {
+               const Insertion& insertion) {
     if (const auto found = sources_.find(scan.table); found != sources_.end()) return found->second;
     const TableDefinition& table = *scan.table;
     const ColumnSet& columns = scanned_.at(scan.table);
@@ -96,6 +96,15 @@ class Planner {
       return connector.plan_source(table.stored, request, context_);
     });
 
+    if (is_taken(plan.uid)) {
+      // Numbering the readers would swap their offsets when the statements are reordered.
+      throw SqlError(insertion.offset,
+                     fmt::format("table {} is read in two different ways, but a checkpoint knows a "
+                                 "source by its table's name; declare a second table with CREATE "
+                                 "TABLE ... LIKE",
+                                 quote(table.stored.name)));
+    }
+
     std::vector<std::string> read;
     for (const std::size_t column : columns)
       read.push_back(describe_column(table.stored.columns[column]));
@@ -105,7 +114,7 @@ class Planner {
       plan.details.push_back("watermark: " + to_sql(*table.watermark));
       describe_time_zone({table.watermark}, plan.details);
     }
-    stream.node = graph_.add({.uid = unused_uid(plan.uid),
+    stream.node = graph_.add({.uid = plan.uid,
                               .name = "source:" + table.stored.name,
                               .details = std::move(plan.details),
                               .factory = std::move(plan.factory),

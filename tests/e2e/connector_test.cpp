@@ -179,6 +179,21 @@ TEST_F(Source, ARecreatedTopicStopsTheJobUnlessSkippingIsChosen) {
   expect_exactly_once(start());
 }
 
+TEST_F(Source, ATopicRecreatedUnderASkippingJobIsReadOnce) {
+  create_topics({.input_partitions = 1});
+  job.source["scan.data-loss.policy"] = "skip";
+  Weir& run = start_and_commit_rows();
+  run.pause();
+  admin.delete_topic(input);
+  admin.create_topic(input, 1);
+  writer = Writer();
+  feed(10);
+  run.resume();
+  run.await_log("Reading from the beginning");
+  feed(10);
+  expect_exactly_once(run);
+}
+
 TEST_F(Source, NewPartitionsAreDiscoveredAndReadFromTheirBeginning) {
   create_topics({.input_partitions = 2});
   job.source[kStartupMode] = "latest-offset";
@@ -238,7 +253,6 @@ TEST_F(Source, ABoundedReadEndsAtAnOffsetThatWasCompactedAway) {
 
 TEST_F(Source, ATopicDeletedUnderTheJobStopsIt) {
   create_topics();
-  job.source["scan.topic-partition-discovery.interval"] = "1s";
   Weir& run = start_and_commit_rows();
   admin.delete_topic(input);
   EXPECT_EQ(run.wait(), 1);

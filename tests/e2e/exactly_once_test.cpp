@@ -438,6 +438,16 @@ TEST_F(Rival, ACopyWithoutFreshIsRefusedAndFencesNobody) {
   expect_undisturbed(owner);
 }
 
+TEST_F(Rival, ACopyWithAStaleCheckpointIsRefusedAndFencesNobody) {
+  expect_exactly_once(start_and_commit_rows());
+  const Job stale = job;
+  move_to_copied_directory();
+  Weir& owner = start_and_commit_rows();
+  job = stale;
+  expect_exit(start(), 1, {markers, "is ahead of the checkpoint"});
+  expect_undisturbed(owner);
+}
+
 TEST_F(Rival, AnIdleRunNoticesThatItWasFenced) {
   Weir& older = start_and_commit_rows({.parallelism = 2});
   Weir& newer = start_fresh_copy();
@@ -674,6 +684,19 @@ TEST_F(TopicLimits, AReplayThatNoLongerFitsNamesTheSettingAndLosesNothing) {
   expect_exit(start(), 1, {output, "max.message.bytes"});
   admin.configure_topic(output, "max.message.bytes", "100000");
   expect_exactly_once(start());
+}
+
+TEST_F(TopicLimits, AReplayIntoAPartitionThatIsGoneNamesItAndLosesNothing) {
+  create_topics({.input_partitions = 2, .output_partitions = 2});
+  job.sink["sink.partitioner"] = "fixed";
+  crash_with_pending_output(2, make_rows(100));
+  admin.delete_topic(output);
+  admin.create_topic(output, 1);
+  expect_exit(start(), 1, {output, "partition 1", "Add that partition"});
+  admin.grow_topic(output, 2);
+  make_bounded();
+  expect_exit(start(), 0);
+  EXPECT_EQ(find_anomalies(fed, read_all(output)).report(), "");
 }
 
 }  // namespace

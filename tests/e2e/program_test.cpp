@@ -46,6 +46,9 @@ TEST_F(Usage, MistakesExitWithTwoAndStartNothing) {
   expect_exit(start({.parallelism = 0}), 2, {"-p", "'0'"});
   expect_exit(start({.arguments = {"-D", "execution.checkpointing.intervall=1s"}}), 2,
               {"'execution.checkpointing.interval'"});
+  Weir& nameless = start({.arguments = {"--var", "hunter2"}});
+  expect_exit(nameless, 2, {"--var takes NAME=VALUE"});
+  EXPECT_THAT(nameless.log(), Not(HasSubstr("hunter2")));
   expect_exit(start({.kill_at = "sink.after-comit"}), 2, {"WEIR_KILL_AT", "'sink.after-commit'"});
   EXPECT_FALSE(fs::exists(checkpoints()));
 }
@@ -342,6 +345,19 @@ TEST_F(Signal, ExitsWithOneIfKafkaStaysAwayAndResumingCommits) {
   EXPECT_THAT(run.log(), HasSubstr("execution.checkpointing.timeout"));
   proxy.heal();
   expect_resumable();
+}
+
+TEST_F(Signal, StopsAnIdleJobWhileKafkaIsAway) {
+  use_proxy();
+  // Were this to reach the client, closing it would wait as long for the last offset commit.
+  job.source["properties.session.timeout.ms"] = "300000";
+  Weir& run = start_and_commit_rows();
+  run.await_checkpoint();
+  proxy.cut();
+  run.await_checkpoint();
+  EXPECT_EQ(run.stop(), 0);
+  EXPECT_THAT(run.log(), HasSubstr("not committed to the consumer group"));
+  EXPECT_EQ(anomalies(), "");
 }
 
 TEST_F(Signal, ASecondOneExitsAtOnce) {

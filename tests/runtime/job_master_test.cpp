@@ -216,6 +216,15 @@ TEST_F(JobMasterTest, AStoppedJobIsNotFinished) {
   EXPECT_FALSE(store->load_newest()->finished);
 }
 
+TEST_F(JobMasterTest, AFailureAfterTheLastCheckpointIsFinal) {
+  start();
+  each_task(&JobMaster::on_task_input_ended);
+  acknowledge(1);
+  master->on_task_failed(TransientError("cannot deliver"));
+  each_task(&JobMaster::on_task_exited);
+  EXPECT_STREQ(result->error->what(), "cannot deliver");
+}
+
 TEST_F(JobMasterTest, AStopGivesUpAfterTheCheckpointTimeout) {
   job.config.restarts.attempts = 1000;
   start();

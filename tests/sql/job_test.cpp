@@ -312,6 +312,14 @@ TEST_F(SqlJob, OverridesOptionsWithAHint) {
   EXPECT_THAT(topics["aside"], ElementsAre(R"({"n":1})"));
 }
 
+TEST_F(SqlJob, ReadsATableInOneWayOnly) {
+  topics["other"] = {R"({"id":8})"};
+  const std::string hinted = "INSERT INTO o SELECT id FROM t /*+ OPTIONS('topic' = 'other') */;";
+  EXPECT_EQ(numbers(hinted + hinted), "8 8");
+  EXPECT_THAT(cause(kTables + hinted + "INSERT INTO o SELECT id FROM t"),
+              HasSubstr("table 't' is read in two different ways"));
+}
+
 TEST_F(SqlJob, DeclaresATableLikeAnother) {
   topics["other"] = {R"({"id":8,"more":2})"};
   EXPECT_EQ(numbers("CREATE TABLE u (more INT, total AS id + more) WITH ('topic' = 'other') LIKE t;"

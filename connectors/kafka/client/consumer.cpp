@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "base/text.h"
 #include "connectors/kafka/client/handle.h"
 
 namespace weir::kafka {
@@ -17,6 +18,9 @@ Properties consumer_properties(Properties properties, Isolation isolation) {
   properties["enable.partition.eof"] = "true";
   // The client reads only with a group, though it neither joins this one nor commits to it.
   properties.try_emplace("group.id", "weir-unused");
+  // With no session to keep, this is how long a commit waits for a coordinator, and so how long
+  // closing the client can take in an outage.
+  properties["session.timeout.ms"] = "3000";
   properties.try_emplace("check.crcs", "true");
   // The defaults hold 64 MiB, and stop fetching for a whole second when that is reached.
   properties.try_emplace("queued.min.messages", "20000");
@@ -32,6 +36,16 @@ std::string_view view_of(const void* bytes, std::size_t size) {
 }
 
 }  // namespace
+
+std::optional<Offset> truncation_point(std::string_view reason) {
+  // The client gives truncation the code of any other reset, and the offset only in its text.
+  constexpr std::string_view kLabel = "broker end offset is ";
+  const std::size_t label = reason.find(kLabel);
+  if (label == std::string_view::npos) return std::nullopt;
+  reason.remove_prefix(label + kLabel.size());
+  // It is negative if the leader knows none of the epochs that were read.
+  return std::max<Offset>(0, parse_integer(reason.substr(0, reason.find(' '))).value_or(0));
+}
 
 struct Consumer::State {
   State(const Properties& properties, std::function<void()> ready)
@@ -67,7 +81,8 @@ struct Consumer::State {
       case RD_KAFKA_RESP_ERR__PARTITION_EOF:
         return fetched.ends.push_back({index_of(event), event.offset});
       case RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET:
-        return fetched.out_of_range.push_back(index_of(event));
+        return fetched.gaps.push_back(
+            {index_of(event), truncation_point(rd_kafka_message_errstr(&event))});
       case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
         return;  // Reading needs no group, and a commit reports its own failure.
       default:
@@ -120,7 +135,7 @@ const Fetched& Consumer::poll(std::size_t most_records, Duration wait) {
   fetched.keys.clear();
   fetched.values.clear();
   fetched.ends.clear();
-  fetched.out_of_range.clear();
+  fetched.gaps.clear();
 
   state.messages.resize(most_records);
   const ssize_t count = rd_kafka_consume_batch_queue(

@@ -24,6 +24,13 @@ struct Fetched {
     Offset offset = 0;
   };
 
+  /// A partition does not hold the offset to read next. Reading it has stopped.
+  struct Gap {
+    PartitionIndex partition = 0;
+    /// Set if a new leader lacks records that were read: other records may stand from here on.
+    std::optional<Offset> cut_back_to;
+  };
+
   /// One entry in each for every record.
   std::vector<Position> positions;
   std::vector<std::string_view> keys;
@@ -32,11 +39,13 @@ struct Fetched {
   /// A partition had nothing more to read before this offset. That also passes over commit
   /// markers and aborted records, which are never seen.
   std::vector<Position> ends;
-  /// These partitions do not hold the offset to read next. Reading them has stopped.
-  std::vector<PartitionIndex> out_of_range;
+  std::vector<Gap> gaps;
 
-  bool empty() const { return positions.empty() && ends.empty() && out_of_range.empty(); }
+  bool empty() const { return positions.empty() && ends.empty() && gaps.empty(); }
 };
+
+/// Where a log was cut back to, if that is what the client's reason for an offset reset says.
+std::optional<Offset> truncation_point(std::string_view reason);
 
 struct CommitResult {
   Offsets offsets;

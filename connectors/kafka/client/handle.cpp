@@ -1,5 +1,6 @@
 #include "connectors/kafka/client/handle.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <tuple>
@@ -100,7 +101,9 @@ Handle::Handle(rd_kafka_type_t type, const Properties& properties)
   all.try_emplace("client.id", "weir");
   all.try_emplace("allow.auto.create.topics", "false");
   all.try_emplace("enable.metrics.push", "false");
-  all.try_emplace("reconnect.backoff.max.ms", "1000");
+  all.try_emplace("reconnect.backoff.max.ms",
+                  std::to_string(std::max<std::int64_t>(
+                      1000, number_in(all, "reconnect.backoff.ms").value_or(0))));
   for (const auto& [name, value] : all) {
     if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), reason.data(), reason.size()) !=
         RD_KAFKA_CONF_OK) {

@@ -63,6 +63,14 @@ constexpr auto kWithoutEffect = std::to_array<std::string_view>({
     "value.serializer",
 });
 
+constexpr auto kForGroupMembers = std::to_array<std::string_view>({
+    "group.instance.id",
+    "group.protocol",
+    "heartbeat.interval.ms",
+    "max.poll.interval.ms",
+    "session.timeout.ms",
+});
+
 /// Weir's guarantees rest on its own values of these; the last would load foreign code.
 constexpr auto kReserved = std::to_array<std::string_view>({
     "auto.commit.enable",
@@ -136,6 +144,10 @@ Properties client_properties(const OptionMap& options, std::string_view prefix, 
     if (std::ranges::contains(kInterpreted, name)) continue;
     if (std::ranges::contains(kWithoutEffect, name)) {
       notices.push_back(quote(key) + " has no effect: it configures Kafka's Java client");
+      continue;
+    }
+    if (std::ranges::contains(kForGroupMembers, name)) {
+      notices.push_back(quote(key) + " has no effect: a source never joins its group");
       continue;
     }
     if (std::ranges::contains(kReserved, name)) reader.fail(name, "cannot be set: Weir sets it");

@@ -48,7 +48,9 @@ Attempt MarkerLog::highest_attempt() const {
 void MarkerLog::check_not_overtaken(const std::string& run_id, Attempt first_attempt,
                                     const std::string& prefix) const {
   for (const auto& [run, writer] : writers_by_run) {
-    if (run == run_id || writer.attempt <= first_attempt) continue;
+    // Runs that start at once in two directories can take the same number.
+    const bool wins_tie = writer.first_attempt == first_attempt && run > run_id;
+    if (run == run_id || (writer.attempt <= first_attempt && !wins_tie)) continue;
     throw FencedError(fmt::format(
         "this run was fenced: a newer run of job {} (attempt {}) has taken over the transactional "
         "id prefix {}",

@@ -114,4 +114,13 @@ ReplayPlan plan_replay(const OperatorState& saved, const std::map<std::size_t, M
   return planner.plan();
 }
 
+void check_not_stale(const OperatorState& saved, const std::map<std::size_t, Marker>& markers) {
+  const SinkTarget target = decode_sink_target(saved.coordinator);
+  Planner planner(target, RecoveryPolicy::kFail);
+  for (const auto& [subtask, marker] : markers) {
+    if (marker.writer.attempt <= target.writer.attempt) continue;
+    planner.add(subtask, saved_of(saved, target, subtask), &marker);
+  }
+}
+
 }  // namespace weir::kafka

@@ -35,4 +35,8 @@ struct ReplayPlan {
 ReplayPlan plan_replay(const OperatorState& saved, const std::map<std::size_t, Marker>& markers,
                        RecoveryPolicy policy);
 
+/// Throws as plan_replay() would under kFail, for what the markers of later attempts already show
+/// before fencing. A run with a stale checkpoint can so give up without disturbing a healthy one.
+void check_not_stale(const OperatorState& saved, const std::map<std::size_t, Marker>& markers);
+
 }  // namespace weir::kafka

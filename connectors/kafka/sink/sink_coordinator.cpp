@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "connectors/kafka/sink/marker_topic.h"
+#include "connectors/kafka/sink/replay_plan.h"
 #include "connectors/kafka/sink/sink_recovery.h"
 #include "connectors/kafka/sink/topic_rules.h"
 
@@ -47,6 +48,9 @@ class SinkCoordinator final : public Coordinator {
       log.check_not_overtaken(run_.id, run_.first_attempt, config_.prefix);
     } else if (const WriterId* last = last_writer(log); last != nullptr && !run_.fresh) {
       check_prefix_is_ours(*last, saved);
+      if (config_.recovery_policy == RecoveryPolicy::kFail) {
+        check_not_stale(context_.saved->state, log.markers);
+      }
     }
     return log.highest_attempt();
   }

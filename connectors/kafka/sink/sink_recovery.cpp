@@ -69,6 +69,12 @@ std::size_t replay_segment(const SegmentReplay& segment, const std::string& path
     if (uncommitted_bytes >= kReplayTransactionBytes) commit(index);
     read_records(*block, records);
     for (const OutgoingRecord& record : records) {
+      if (record.partition >= target.rules.partitions) {
+        throw PermanentError(fmt::format(
+            "cannot replay a row that the checkpoint has yet to commit to {}: the topic was made "
+            "again with fewer partitions. Add that partition",
+            TopicPartition{target.topic, record.partition}.to_string()));
+      }
       if (is_acceptable(record, target.rules)) continue;
       throw PermanentError(
           "cannot replay a row that the checkpoint has yet to commit, until the "

@@ -49,8 +49,7 @@ struct SourceConfig {
   /// Where to start if the group has no usable offset; none makes that an error.
   std::optional<OffsetRule::Kind> reset;
   std::optional<OffsetRule> bound;
-  /// None turns the discovery of new partitions off.
-  std::optional<Duration> discovery_interval;
+  bool discovers_partitions = false;
 
   CommitMode commit_mode = CommitMode::kNever;
   Duration commit_interval{0};

@@ -75,7 +75,8 @@ Source::Status SourceReader::poll(Output& out) {
   const Fetched& fetched = consumer_.poll(config_.records_per_batch);
   if (!fetched.positions.empty()) emit_records(fetched, out);
   for (const Fetched::Position& end : fetched.ends) advance(end.partition, end.offset);
-  for (const PartitionIndex partition : fetched.out_of_range) gaps_[partition] = Clock::now();
+  for (const Fetched::Gap& gap : fetched.gaps)
+    gaps_[gap.partition] = {Clock::now(), gap.cut_back_to};
   follow_topics();
   watermarks_.publish(out);
 
@@ -176,10 +177,11 @@ void SourceReader::follow_topics() {
         fmt::format("topic {} was deleted while the job was reading it", quote(topics_[i].name)));
   }
   if (view->ranges.empty()) return;
-  if (config_.discovery_interval) discover_partitions(*view);
-  std::erase_if(gaps_, [&](const auto& gap) {
-    if (view->asked_at < gap.second) return false;
-    resolve_gap(gap.first, view->ranges.at(splits_[split_of_[gap.first]].partition));
+  if (config_.discovers_partitions) discover_partitions(*view);
+  std::erase_if(gaps_, [&](const auto& entry) {
+    const auto& [partition, gap] = entry;
+    if (view->asked_at < gap.noticed_at) return false;
+    resolve_gap(partition, gap, view->ranges.at(splits_[split_of_[partition]].partition));
     return true;
   });
 }
@@ -198,18 +200,19 @@ void SourceReader::discover_partitions(const TopicView& view) {
   if (splits_.size() > known) start_reading(known);
 }
 
-void SourceReader::resolve_gap(PartitionIndex partition, const LogRange& range) {
+void SourceReader::resolve_gap(PartitionIndex partition, const Gap& gap, const LogRange& range) {
   const std::size_t index = split_of_[partition];
   Split& split = splits_[index];
   if (split.has_ended()) return;
   const Offset wanted = split.next_offset;
-  const Offset available = std::clamp(wanted, range.start, range.high_watermark);
+  const Offset available = std::clamp(std::min(wanted, gap.cut_back_to.value_or(wanted)),
+                                      range.start, range.high_watermark);
   if (available != wanted) {
     const std::string loss =
         wanted < available
             ? fmt::format("offsets {} to {} of {} were deleted before the job read them", wanted,
                           available - 1, split.partition.to_string())
-            : fmt::format("{} ends at offset {}, but the job is at offset {}: the log was cut back",
+            : fmt::format("the log of {} was cut back to offset {}, but the job is at offset {}",
                           split.partition.to_string(), available, wanted);
     if (!config_.skip_lost_records) {
       throw PermanentError(fmt::format(

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -33,6 +34,11 @@ class SourceReader final : public Source {
  private:
   using Positions = std::span<const Fetched::Position>;
 
+  struct Gap {
+    TimePoint noticed_at;
+    std::optional<Offset> cut_back_to;
+  };
+
   void start_reading(std::size_t first_split);
   void emit_records(const Fetched& fetched, Output& out);
   void emit_rows(Positions positions, DecodedRows rows, Output& out);
@@ -41,7 +47,7 @@ class SourceReader final : public Source {
 
   void follow_topics();
   void discover_partitions(const TopicView& view);
-  void resolve_gap(PartitionIndex partition, const LogRange& range);
+  void resolve_gap(PartitionIndex partition, const Gap& gap, const LogRange& range);
   Offsets positions() const;
 
   const SourceConfig& config_;
@@ -61,8 +67,8 @@ class SourceReader final : public Source {
   std::shared_ptr<const std::vector<std::string>> split_names_;
   std::size_t splits_being_read_ = 0;
   SplitWatermarks watermarks_;
-  /// Partitions whose next offset the broker lacks, and since when.
-  std::map<PartitionIndex, TimePoint> gaps_;
+  /// Partitions whose next offset the broker lacks.
+  std::map<PartitionIndex, Gap> gaps_;
 
   /// The positions at the newest barrier.
   std::pair<BarrierId, Offsets> at_barrier_;

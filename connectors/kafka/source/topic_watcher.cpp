@@ -1,6 +1,5 @@
 #include "connectors/kafka/source/topic_watcher.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/blocking.h"
@@ -13,8 +12,6 @@ using namespace std::chrono_literals;
 constexpr Duration kPause = 500ms;
 /// Without an answer for this long, the lag is unknown.
 constexpr Duration kPatience = 3s;
-/// Topics are described even without discovery, to notice one that was made again.
-constexpr Duration kLongestDescribeInterval = 10s;
 
 Properties without_group(Properties properties) {
   properties.erase("group.id");
@@ -25,9 +22,6 @@ Properties without_group(Properties properties) {
 
 TopicWatcher::TopicWatcher(const SourceConfig& config, std::vector<TopicInfo> topics)
     : reader_(without_group(config.properties), config.isolation, stop_.get_token(), kPatience),
-      describe_interval_(std::min(config.discovery_interval.value_or(kLongestDescribeInterval),
-                                  kLongestDescribeInterval)),
-      next_description_(Clock::now() + describe_interval_),
       topics_(std::move(topics)) {
   if (config.isolation == Isolation::kCommitted) {
     uncommitted_reader_.emplace(without_group(config.properties), Isolation::kUncommitted,
@@ -62,11 +56,13 @@ void TopicWatcher::run() {
 void TopicWatcher::ask() {
   TopicView view{.asked_at = Clock::now()};
   // A failure only leaves the ranges unknown. Reading the records reports what matters.
-  const std::optional<Error> error = error_from([&] {
-    if (view.asked_at >= next_description_) describe_topics();
-    view.ranges = query_ranges();
+  const auto error = error_from([&] {
+    // The description comes second, so the ranges are never those of a topic made again unnoticed.
+    do {
+      if (error_from([&] { view.ranges = query_ranges(); })) view.ranges.clear();
+    } while (describe_topics());
   });
-  if (error) next_description_ = view.asked_at;
+  if (error) view.ranges.clear();
   view.topics = topics_;
 
   const std::scoped_lock lock(mutex_);
@@ -85,11 +81,17 @@ std::map<TopicPartition, LogRange> TopicWatcher::query_ranges() {
   return ranges;
 }
 
-void TopicWatcher::describe_topics() {
+/// Returns whether any has changed.
+bool TopicWatcher::describe_topics() {
+  bool has_changed = false;
   for (TopicInfo& topic : topics_) {
-    topic = reader_.find_topic(topic.name).value_or(TopicInfo{.name = topic.name});
+    const TopicInfo now = reader_.find_topic(topic.name).value_or(TopicInfo{.name = topic.name});
+    // A broker that has not heard of new partitions yet does not take them away.
+    if (now.id == topic.id && now.partitions > 0 && now.partitions <= topic.partitions) continue;
+    has_changed |= now.id != topic.id || now.partitions != topic.partitions;
+    topic = now;
   }
-  next_description_ = Clock::now() + describe_interval_;
+  return has_changed;
 }
 
 }  // namespace weir::kafka

@@ -26,7 +26,7 @@ struct LogRange {
 struct TopicView {
   /// When the round began.
   TimePoint asked_at;
-  /// As last described. A deleted topic has no partitions.
+  /// As described after the ranges were. A deleted topic has no partitions.
   std::vector<TopicInfo> topics;
   /// Empty if the brokers did not answer.
   std::map<TopicPartition, LogRange> ranges;
@@ -53,14 +53,12 @@ class TopicWatcher {
   void run();
   void ask();
   std::map<TopicPartition, LogRange> query_ranges();
-  void describe_topics();
+  bool describe_topics();
 
   std::stop_source stop_;
   Cluster reader_;
   /// Only needed if the source reads committed records.
   std::optional<Cluster> uncommitted_reader_;
-  const Duration describe_interval_;
-  TimePoint next_description_;
   std::vector<TopicInfo> topics_;
 
   mutable std::mutex mutex_;

@@ -51,6 +51,8 @@ void parse_acks(const OptionReader& options, Notices& notices, SinkConfig& confi
                  "'properties.max.in.flight.requests.per.connection' of at most 5");
   }
   config.properties["enable.idempotence"] = is_wanted ? "true" : "false";
+  // Without it, a retry would land behind the requests that followed it.
+  if (!is_wanted) config.properties.try_emplace("max.in.flight.requests.per.connection", "1");
 }
 
 void parse_transactions(const OptionReader& options, const PlanningContext& context,

@@ -89,7 +89,7 @@ void parse_offsets(const OptionMap& all, SourceConfig& config) {
           .value_or(Duration(
               options.integer("properties.partition.discovery.interval.ms", -1, kLargestInt)
                   .value_or(10'000)));
-  if (discovery > 0ms && !bound) config.discovery_interval = discovery;
+  config.discovers_partitions = discovery > 0ms && !bound;
 }
 
 void parse_commits(const OptionReader& properties, const PlanningContext& context,

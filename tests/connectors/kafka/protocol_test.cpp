@@ -9,6 +9,7 @@
 
 #include <gmock/gmock.h>
 
+#include "connectors/kafka/client/consumer.h"
 #include "connectors/kafka/sink/marker_topic.h"
 #include "connectors/kafka/sink/record_block.h"
 #include "connectors/kafka/sink/redo_segment.h"
@@ -191,6 +192,21 @@ TEST(MarkerLog, OnlyALaterRunOvertakes) {
   EXPECT_THAT(
       message_of(ErrorKind::kFenced, [&] { log.check_not_overtaken("old", Attempt(1), "p"); }),
       HasSubstr("a newer run of job 'j' (attempt 5)"));
+}
+
+TEST(MarkerLog, OfTwoRunsThatStartAtOnceJustOneGoesOn) {
+  const WriterId writer{.first_attempt = Attempt(3), .attempt = Attempt(3)};
+  const MarkerLog log{.writers_by_run = {{"a", writer}, {"b", writer}}};
+  EXPECT_ANY_THROW(log.check_not_overtaken("a", Attempt(3), "p"));
+  EXPECT_NO_THROW(log.check_not_overtaken("b", Attempt(3), "p"));
+}
+
+TEST(Consumer, TellsTruncationFromOtherResets) {
+  EXPECT_EQ(truncation_point("Partition log truncation detected at offset 20 (leader epoch 0): "
+                             "broker end offset is 10 (offset leader epoch 0). Reset to INVALID."),
+            10);
+  EXPECT_EQ(truncation_point("fetch failed due to requested offset not available on the broker"),
+            std::nullopt);
 }
 
 class SenderTest : public testing::Test {

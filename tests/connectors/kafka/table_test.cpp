@@ -104,6 +104,12 @@ TEST_F(KafkaTable, JavasPropertyNamesAreTranslated) {
   EXPECT_THAT(notices, ElementsAre(HasSubstr("'properties.max.block.ms' has no effect")));
 }
 
+TEST_F(KafkaTable, OneRequestAtATimeKeepsTheOrderWithoutIdempotence) {
+  const std::string in_flight = "max.in.flight.requests.per.connection";
+  EXPECT_EQ(sink({{"properties.acks", "1"}}).properties.at(in_flight), "1");
+  EXPECT_FALSE(sink({}).properties.contains(in_flight));
+}
+
 TEST_F(KafkaTable, TheTransactionTimeoutFollowsTheInterval) {
   EXPECT_EQ(sink(exactly_once({})).transaction_timeout, 80s);
   config.checkpoints.interval = 10min;
