@@ -37,9 +37,8 @@ Progress measure_progress(const JobGraph& graph, const MetricRegistry& metrics) 
   std::size_t source_subtasks = 0;
   for (const Node& node : graph.nodes()) {
     sinks.insert(node.name);
-    if (node.input) {
-      sinks.erase(graph.nodes()[node.input->node].name);
-    } else {
+    for (const Edge& edge : node.inputs) sinks.erase(graph.nodes()[edge.node].name);
+    if (node.inputs.empty()) {
       sources.insert(node.name);
       source_subtasks += node.parallelism;
     }

@@ -1,5 +1,6 @@
 add_subdirectory(data)
 add_subdirectory(metrics)
+add_subdirectory(net)
 add_subdirectory(graph)
 add_subdirectory(table)
 add_subdirectory(proto)

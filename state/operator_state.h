@@ -37,6 +37,8 @@ struct OperatorState {
   std::vector<SubtaskState> subtasks;
   /// Nothing is lost if a job resumes without this operator.
   bool is_disposable = false;
+  /// What the state means; see Node.
+  std::string signature;
 
   bool has_pending_output() const {
     return std::ranges::any_of(subtasks, &SubtaskState::has_pending_output);

@@ -20,6 +20,10 @@ struct Run {
   std::string checkpoint_location;
   /// The user asked to start over, and no checkpoint of that new start exists yet.
   bool fresh = false;
+  /// The user allows saved state that the job no longer has to be discarded.
+  bool discards_state = false;
+  /// No subtask will start: the run only ends the transactions that a dead job left open.
+  bool only_aborts = false;
 };
 
 /// An operator's part of the checkpoint that an attempt goes on from.
@@ -28,6 +32,8 @@ struct SavedState {
   std::string lineage;
   /// The job had used up its bounded input.
   bool finished = false;
+  /// All its output was committed, and the outside system may since have seen more.
+  bool is_savepoint = false;
 };
 
 struct CoordinatorContext {
@@ -47,6 +53,9 @@ struct CoordinatorContext {
 class Coordinator {
  public:
   virtual ~Coordinator() = default;
+
+  /// Whether a dead job can leave something open outside, which prepare() ends.
+  virtual bool holds_transactions() const { return false; }
 
   /// Looks at the outside system and changes nothing. Throws UsageError if the saved state does
   /// not belong to it, and FencedError if a newer run has taken over. Returns the highest attempt

@@ -3,47 +3,45 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "runtime/data/changelog.h"
+#include "runtime/graph/edge.h"
 #include "runtime/graph/operator.h"
 
 namespace weir {
 
-/// A node's position in its JobGraph.
-using NodeIndex = std::size_t;
-
-struct NodeInput {
-  NodeIndex node = 0;
-  /// Which of that node's side outputs to read; empty for its main output.
-  std::string side_output;
-};
-
 struct Node {
   /// Names the node's state by what it is, so that an edited job keeps it. Empty if it has none.
   std::string uid;
+  /// What the state means, in words. Saved state with another signature is refused, never misread.
+  std::string signature;
   /// Short, and unique in the job: the `operator` label of its metrics.
   std::string name;
   /// What it does, one line per entry, for `weir explain` and the fingerprint. Holds no secret.
   std::vector<std::string> details;
   std::shared_ptr<const OperatorFactory> factory;
-  /// None for a source. Subtask i reads from subtask i of its input.
-  std::optional<NodeInput> input;
+  /// None for a source.
+  std::vector<Edge> inputs;
   std::size_t parallelism = 1;
   ChangelogMode changelog = ChangelogMode::kAppend;
+  /// It may block, so its chain gets a thread of its own.
+  bool runs_user_code = false;
+
+  /// Whether it runs in the chain of its input.
+  bool is_chained() const { return inputs.size() == 1 && inputs[0].routing == Routing::kForward; }
 };
 
-/// A source and everything downstream of it, upstream first. Each of its subtasks runs all these
-/// operators in one mailbox loop.
+/// A source, or a node that reads from an exchange, and all that is chained to it, upstream first.
+/// Each of its subtasks runs all these operators in one mailbox loop.
 using Chain = std::vector<NodeIndex>;
 
 /// A job as the runtime sees it, whatever language it was written in.
 class JobGraph {
  public:
-  /// A node's input must be added before it and have the same parallelism. A name that is taken
-  /// gets a number. Throws UsageError if the uid is taken.
+  /// A node's inputs must be added before it. A name that is taken gets a number. Throws UsageError
+  /// if the uid is taken.
   NodeIndex add(Node node);
 
   const std::vector<Node>& nodes() const { return nodes_; }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "base/options.h"
 #include "runtime/graph/job.h"
@@ -12,7 +13,10 @@ namespace weir {
 /// but never stored or logged.
 struct JobPackage {
   std::string file_name;
+  /// The file's content: SQL, or the bytes of a shared library.
   std::string text;
+  /// For a C++ job: what follows "--" on the command line.
+  std::vector<std::string> arguments;
   /// The value of each `${NAME}` that the text uses.
   OptionMap variables;
   /// Configuration below and above the job's own.

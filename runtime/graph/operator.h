@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -19,6 +21,7 @@ namespace weir {
 
 class Coordinator;
 struct CoordinatorContext;
+class StateResources;
 
 /// Where an operator's results go. Calls run the operators downstream before they return.
 class Output {
@@ -31,6 +34,9 @@ class Output {
   virtual void emit_watermark(Watermark watermark) = 0;
   /// Says that this subtask must not hold event time back until it emits again.
   virtual void mark_idle() = 0;
+  /// The most records that a source's next batch should have. It shrinks behind a slow operator, so
+  /// that barriers do not wait long.
+  virtual std::size_t batch_limit() const { return std::numeric_limits<std::size_t>::max(); }
 };
 
 /// What a subtask's operator gets from the runtime. Everything in it outlives the operator.
@@ -43,8 +49,10 @@ struct OperatorContext {
   /// This subtask's part of the state that the coordinator prepared, and the coordinator's own.
   SubtaskState restored;
   std::string coordinator_state;
-  /// Where to put files that a snapshot will attach. Empty when checkpointing is off.
+  /// Where to put files that a snapshot will attach. With checkpointing off, whoever first needs
+  /// it creates it.
   std::string attachment_directory;
+  std::shared_ptr<StateResources> state_resources;
   /// Requested when the subtask is cancelled; blocking work must then give up soon.
   std::stop_token cancelled;
   /// From any thread: makes the subtask look again at Source::poll() and Operator::ready().
@@ -57,6 +65,9 @@ struct Barrier {
   BarrierId id;
   /// The newest barrier whose checkpoint is complete, in case its notice was lost.
   BarrierId last_completed;
+  /// False at the end of a job without checkpointing: nothing will be restored from this snapshot,
+  /// so costly state may be left out.
+  bool is_restorable = true;
 };
 
 /// Hands in a snapshot. Call it once, from any thread; or never, after failing the subtask.
@@ -71,9 +82,23 @@ class Operator {
 
   /// `batch` is never empty.
   virtual void process(const BatchPtr& batch, Output& out) = 0;
+  /// What the runtime calls. An operator with inputs of several kinds tells them by their port.
+  virtual void process_port(std::size_t /*port*/, const BatchPtr& batch, Output& out) {
+    process(batch, out);
+  }
+  /// The least watermark of all the inputs that are not idle. It only rises.
   virtual void on_watermark(Watermark watermark, Output& out) { out.emit_watermark(watermark); }
   /// No more input will come. Barriers still do.
   virtual void finish(Output& /*out*/) {}
+
+  /// When the operator next has work of its own, in epoch milliseconds: a processing-time timer, or
+  /// kAtOnce for the rest of a long job, such as the timers that a watermark made due. While there
+  /// is kAtOnce work the chain reads no input and does not finish. Other work takes turns with
+  /// input, and is not done once the job stops or its input has ended. This call must be cheap.
+  virtual std::optional<std::int64_t> next_work_at() const { return std::nullopt; }
+  static constexpr std::int64_t kAtOnce = std::numeric_limits<std::int64_t>::min();
+  /// Does about one batch of the work that is due.
+  virtual void work(Output& /*out*/) {}
 
   /// Back-pressure: while this is false the chain reads no input, though mail still runs. Call
   /// OperatorContext::wake when it turns true.
@@ -91,7 +116,7 @@ class Operator {
   virtual void close() {}
 };
 
-/// The head of a chain. It counts its own input, as nothing upstream does.
+/// A node without inputs. It counts its own input, as nothing upstream does.
 class Source : public Operator {
  public:
   enum class Status : std::uint8_t {

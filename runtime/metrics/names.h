@@ -16,6 +16,16 @@ inline constexpr MetricName kRecordsLate{"weir_records_late_total",
 inline constexpr MetricName kRecordsRejected{"weir_records_rejected_total",
                                              "Records that could not be read or written"};
 
+inline constexpr MetricName kBusy{"weir_operator_busy_ratio",
+                                  "The share of the last few seconds spent in the operator itself"};
+inline constexpr MetricName kBackPressured{
+    "weir_operator_backpressured_ratio",
+    "The share of the last few seconds in which the operator waited for room for its output"};
+inline constexpr MetricName kWatermark{"weir_operator_watermark_timestamp_seconds",
+                                       "The event time that the operator has reached"};
+inline constexpr MetricName kStateSize{"weir_operator_state_size_bytes",
+                                       "The size of the operator's keyed state"};
+
 inline constexpr MetricName kCheckpointsCompleted{"weir_checkpoints_completed_total",
                                                   "Checkpoints that were published"};
 inline constexpr MetricName kCheckpointsFailed{"weir_checkpoints_failed_total",

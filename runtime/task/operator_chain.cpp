@@ -42,7 +42,7 @@ class OperatorChain::Link final : public Output {
   void emit_to(std::string_view tag, const BatchPtr& batch) override {
     if (batch->size() == 0) return;
     for (Link* reader : readers_) {
-      if (reader->node_.input->side_output == tag) reader->process(batch);
+      if (reader->node_.inputs[0].side_output == tag) reader->process(batch);
     }
   }
 
@@ -81,7 +81,7 @@ OperatorChain::OperatorChain(const JobGraph& graph, const Chain& chain,
     const Node& node = graph.nodes()[index];
     Link& link = *links_.emplace_back(std::make_unique<Link>(node, context_of(node)));
     link_of[index] = &link;
-    if (node.input) link_of.at(node.input->node)->add_reader(link);
+    if (node.is_chained()) link_of.at(node.inputs[0].node)->add_reader(link);
   }
   source_ = dynamic_cast<Source*>(&links_.front()->get());
   if (source_ == nullptr) throw std::logic_error("a chain must start with a source");

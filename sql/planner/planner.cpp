@@ -143,7 +143,7 @@ class Planner {
     const NodeIndex node = graph_.add({.name = "calc:" + insertion.sink->stored.name,
                                        .details = std::move(details),
                                        .factory = make_calc_factory(std::move(program)),
-                                       .input = NodeInput{.node = input.node},
+                                       .inputs = {{.node = input.node}},
                                        .parallelism = upstream.parallelism,
                                        .changelog = upstream.changelog});
     return {.node = node, .columns = layout_of(relation.schema, wanted)};
@@ -214,7 +214,7 @@ class Planner {
                 .name = "sink:" + sink.name,
                 .details = std::move(plan.details),
                 .factory = std::move(plan.factory),
-                .input = NodeInput{.node = input},
+                .inputs = {{.node = input}},
                 .parallelism = upstream.parallelism,
                 .changelog = upstream.changelog});
   }

@@ -185,7 +185,7 @@ class Embedded : public testing::Test {
         {.uid = "count", .name = "count", .factory = std::make_shared<Factory<Counting>>(world)});
     job.graph.add({.name = sink_name,
                    .factory = std::make_shared<Factory<Collecting>>(world),
-                   .input = NodeInput{source}});
+                   .inputs = {{source}}});
     return job;
   }
 

@@ -63,7 +63,7 @@ std::string Harness::run(const std::string& text) {
     steps[i].instance =
         nodes[i].factory->create({.metrics = MetricGroup(metrics_, {{"operator", nodes[i].name}})});
     steps[i].watermarks = &watermarks;
-    if (nodes[i].input) steps[nodes[i].input->node].readers.push_back(&steps[i]);
+    for (const Edge& edge : nodes[i].inputs) steps[edge.node].readers.push_back(&steps[i]);
   }
   try {
     for (Step& step : steps) {
