@@ -42,6 +42,10 @@ class RowBatch final : public Batch {
   const std::vector<ColumnPtr>& columns() const { return columns_; }
   const Column& column(std::size_t index) const { return *columns_[index]; }
   RowKind kind(std::size_t row) const { return kinds_ ? (*kinds_)[row] : RowKind::kInsert; }
+  /// Null if every row is an insert.
+  const std::shared_ptr<const std::vector<RowKind>>& kinds() const { return kinds_; }
+  /// Null if they are not known.
+  const std::shared_ptr<const Origins>& origins() const { return origins_; }
 
   /// The same rows, with their kinds and origins, and other columns.
   RowBatch with_columns(std::vector<ColumnPtr> columns) const;

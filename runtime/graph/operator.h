@@ -34,8 +34,8 @@ class Output {
   virtual void emit_watermark(Watermark watermark) = 0;
   /// Says that this subtask must not hold event time back until it emits again.
   virtual void mark_idle() = 0;
-  /// The most records that a source's next batch should have. It shrinks behind a slow operator, so
-  /// that barriers do not wait long.
+  /// The most records that a source's next batch, or one call of Operator::work, should take on. It
+  /// starts at 1 and stays small behind a slow operator, so that barriers do not wait long.
   virtual std::size_t batch_limit() const { return std::numeric_limits<std::size_t>::max(); }
 };
 
