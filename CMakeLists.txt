@@ -26,6 +26,8 @@ add_subdirectory(connectors)
 add_subdirectory(sql)
 add_subdirectory(cli)
 
+include(cmake/Package.cmake)
+
 if(WEIR_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

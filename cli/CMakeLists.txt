@@ -10,9 +10,14 @@ weir_library(weir_cli
   PRIVATE weir_embedded weir_formats weir_kafka_table weir_metrics_server weir_sql
           yaml-cpp::yaml-cpp)
 
-add_executable(weir main.cpp)
-target_link_libraries(weir PRIVATE weir_cli CLI11::CLI11 fmt::fmt)
-target_compile_definitions(weir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
+# libweir.so holds all of Weir, so that the program and the jobs that it loads share one copy.
+add_library(weir_shared SHARED main.cpp)
+target_link_libraries(weir_shared PRIVATE weir_cli CLI11::CLI11 fmt::fmt)
+target_compile_definitions(weir_shared PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 # The argument parser is large and runs once; optimising it would only slow the build.
-target_compile_options(weir PRIVATE -O0)
+target_compile_options(weir_shared PRIVATE -O0)
+weir_enable_warnings(weir_shared)
+
+add_executable(weir program.cpp)
+target_link_libraries(weir PRIVATE weir_shared weir_common)
 weir_enable_warnings(weir)

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/program.h"
 #include "cli/verbs.h"
 
 namespace weir::cli {
@@ -93,7 +94,7 @@ int dispatch(int argc, char** argv) {
 }  // namespace
 }  // namespace weir::cli
 
-int main(int argc, char** argv) {
+int weir_main(int argc, char** argv) {
   try {
     return weir::cli::dispatch(argc, argv);
   } catch (const std::exception&) {

@@ -1,0 +1,4 @@
+#pragma once
+
+/// The `weir` program's main(), which lives in libweir.so.
+extern "C" [[gnu::visibility("default")]] int weir_main(int argc, char** argv);
