@@ -2,5 +2,6 @@ weir_library(weir_graph
   SOURCES
     job_config.cpp
     job_graph.cpp
+    row_batch_codec.cpp
     split_watermarks.cpp
   PUBLIC weir_data weir_metrics)

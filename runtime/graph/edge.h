@@ -32,7 +32,7 @@ class BatchCodec {
   /// The given records of `batch`, in that order.
   virtual BatchPtr take(const Batch& batch, std::span<const std::uint32_t> records) const = 0;
   /// The records of all `batches`, in order, so that a reader of many writers need not work on a
-  /// few at a time. Null if they cannot be joined.
+  /// few at a time. Null from a codec that never can.
   virtual BatchPtr concatenate(std::span<const BatchPtr> /*batches*/) const { return nullptr; }
   /// Roughly the memory that `batch` holds, to bound queues by.
   virtual std::size_t footprint(const Batch& batch) const = 0;

@@ -24,6 +24,11 @@ class BasicSignal final : public Signal {
     changed_.wait(lock, [this] { return raised_.exchange(false); });
   }
 
+  void wait_until(TimePoint deadline) override {
+    std::unique_lock lock(mutex_);
+    changed_.wait_until(lock, deadline, [this] { return raised_.exchange(false); });
+  }
+
  private:
   std::atomic<bool> raised_ = false;
   std::mutex mutex_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <future>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -50,8 +51,8 @@ class Worker {
     call([&] { fiber.join(); });
   }
 
-  /// Guarded by the scheduler's mutex.
-  std::size_t tasks = 0;
+  /// The kind of each of its tasks. Guarded by the scheduler's mutex.
+  std::multiset<std::size_t> kinds;
 
  private:
   /// Runs `work` on the main fiber, waits for it, and passes on what it throws.
@@ -81,14 +82,16 @@ class FiberScheduler final : public Scheduler {
 
   std::unique_ptr<Signal> make_signal() override { return std::make_unique<FiberSignal>(); }
 
-  void run(const std::function<void()>& task) override {
+  void run(const std::function<void()>& task, std::size_t kind) override {
     std::unique_lock lock(mutex_);
-    Worker& worker = *std::ranges::min_element(workers_, {}, &Worker::tasks);
-    ++worker.tasks;
+    Worker& worker = *std::ranges::min_element(workers_, {}, [kind](const Worker& each) {
+      return std::pair(each.kinds.count(kind), each.kinds.size());
+    });
+    const auto entry = worker.kinds.insert(kind);
     lock.unlock();
     worker.run(task);
     lock.lock();
-    --worker.tasks;
+    worker.kinds.erase(entry);
   }
 
   void yield() override { boost::this_fiber::yield(); }

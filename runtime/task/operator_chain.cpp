@@ -3,104 +3,117 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
-#include <stdexcept>
-#include <string>
+#include <ranges>
 #include <utility>
 
-#include <fmt/format.h>
-
-#include "base/text.h"
-#include "runtime/data/row_batch.h"
-#include "runtime/metrics/names.h"
-
 namespace weir {
+namespace {
 
-/// An operator, and the Output that it writes to.
-class OperatorChain::Link final : public Output {
- public:
-  Link(const Node& node, OperatorContext context)
-      : node_(node),
-        context_(std::move(context)),
-        records_in_(context_.metrics.counter(metric::kRecordsIn)),
-        records_out_(context_.metrics.counter(metric::kRecordsOut)),
-        operator_(node.factory->create(context_)) {
-    // Every term of "in = out + filtered + late + rejected" has a series from the start.
-    context_.metrics.counter(metric::kRecordsFiltered);
-    context_.metrics.counter(metric::kRecordsLate);
-    context_.metrics.counter(metric::kRecordsRejected);
-  }
+/// About how long a batch takes in a chain that is too slow for full ones.
+constexpr Duration kBatchTime{100};
+constexpr std::size_t kFullBatch = 1024;
 
-  const Node& node() const { return node_; }
-  Operator& get() const { return *operator_; }
-  void add_reader(Link& reader) { readers_.push_back(&reader); }
+}  // namespace
 
-  void emit(const BatchPtr& batch) override {
-    records_out_.add(batch->size());
-    emit_to("", batch);
-  }
-
-  void emit_to(std::string_view tag, const BatchPtr& batch) override {
-    if (batch->size() == 0) return;
-    for (Link* reader : readers_) {
-      if (reader->node_.inputs[0].side_output == tag) reader->process(batch);
-    }
-  }
-
-  void emit_watermark(Watermark watermark) override {
-    for (Link* reader : readers_) reader->operator_->on_watermark(watermark, *reader);
-  }
-
-  // Within a chain an operator has one input, so no minimum needs to leave this one out.
-  void mark_idle() override {}
-
- private:
-  void process(const BatchPtr& batch) {
-    records_in_.add(batch->size());
-    try {
-      operator_->process(batch, *this);
-    } catch (const RowError& error) {
-      const std::string origin = batch->origin_of(error.row());
-      throw PermanentError(fmt::format("{} cannot process {}: {}", quote(node_.name),
-                                       origin.empty() ? "a row" : "the row from " + origin,
-                                       error.what()));
-    }
-  }
-
-  const Node& node_;
-  OperatorContext context_;
-  Counter& records_in_;
-  Counter& records_out_;
-  std::unique_ptr<Operator> operator_;
-  std::vector<Link*> readers_;
-};
-
-OperatorChain::OperatorChain(const JobGraph& graph, const Chain& chain,
-                             const ContextOfNode& context_of) {
-  std::map<NodeIndex, Link*> link_of;
-  for (const NodeIndex index : chain) {
+OperatorChain::OperatorChain(const JobGraph& graph, TaskId task, JobExchange& exchange,
+                             const ContextOfNode& context_of)
+    : read_lately_(kBatchTime), worked_lately_(kBatchTime) {
+  std::map<NodeIndex, ChainedOperator*> operator_of;
+  const std::vector<Chain> chains = graph.chains();
+  for (const NodeIndex index : chains.at(task.chain)) {
     const Node& node = graph.nodes()[index];
-    Link& link = *links_.emplace_back(std::make_unique<Link>(node, context_of(node)));
-    link_of[index] = &link;
-    if (node.is_chained()) link_of.at(node.inputs[0].node)->add_reader(link);
+    operators_.push_back(std::make_unique<ChainedOperator>(node, context_of(node), state_));
+    operator_of[index] = operators_.back().get();
+    if (node.is_chained()) operator_of.at(node.inputs[0].node)->add_reader(*operators_.back());
   }
-  source_ = dynamic_cast<Source*>(&links_.front()->get());
-  if (source_ == nullptr) throw std::logic_error("a chain must start with a source");
+  for (std::size_t index = 0; index < exchange.routes().size(); ++index) {
+    const Route& route = exchange.routes()[index];
+    if (route.writer_chain != task.chain) continue;
+    writers_.push_back(std::make_unique<EdgeWriter>(exchange, index, task.subtask));
+    operator_of.at(route.edge->node)->add_writer(*writers_.back());
+  }
 }
 
-OperatorChain::~OperatorChain() = default;
-
-bool OperatorChain::ready() const {
-  return std::ranges::all_of(links_, [](const auto& link) { return link->get().ready(); });
+bool OperatorChain::has_room() {
+  bool has_room = true;
+  for (const auto& each : std::views::reverse(operators_)) has_room &= each->check_room();
+  return has_room;
 }
 
-Source::Status OperatorChain::poll() { return source_->poll(*links_.front()); }
-
-void OperatorChain::finish() {
-  links_.front()->emit_watermark(kFinalWatermark);
-  for (const auto& link : links_) link->get().finish(*link);
+std::size_t OperatorChain::pace_by(RecentCount& done_lately) {
+  const std::size_t limit = 1 + done_lately.at(Clock::now());
+  state_.batch_limit = std::min(limit, kFullBatch);
+  return limit;
 }
 
-void OperatorChain::snapshot(const Barrier& barrier, std::function<void(TaskSnapshot)> done) {
+Source::Status OperatorChain::poll() {
+  ChainedOperator& head = *operators_.front();
+  pace_by(read_lately_);
+  const std::uint64_t read = head.records_in();
+  const std::uint64_t emitted = head.records_out();
+  Source::Status status{};
+  head.call([&](Operator& self) { status = dynamic_cast<Source&>(self).poll(head); });
+  read_lately_.add(head.records_in() > read ? head.records_in() - read
+                                            : head.records_out() - emitted);
+  return status;
+}
+
+void OperatorChain::consume(InputGate& gate) {
+  ChainedOperator& head = *operators_.front();
+  const std::size_t limit = pace_by(read_lately_);
+  InputGate::Input input;
+  head.call([&](Operator& /*self*/) { input = gate.take(limit); });
+  read_lately_.add(input.batch->size());
+  head.process(input.port, input.batch);
+}
+
+std::optional<std::int64_t> OperatorChain::next_work_at() {
+  std::optional<std::int64_t> earliest;
+  for (const auto& each : operators_) {
+    const std::optional<std::int64_t> time = each->next_work_at();
+    if (time && (!earliest || *time < *earliest)) earliest = time;
+  }
+  return earliest;
+}
+
+void OperatorChain::work(std::int64_t time) {
+  const auto is_due = [time](const auto& each) {
+    const std::optional<std::int64_t> next = each->next_work_at();
+    return next && *next <= time;
+  };
+  // Downstream first, so that work does not pile up behind an operator that makes more of it.
+  const auto due = std::find_if(operators_.rbegin(), operators_.rend(), is_due);
+  if (due == operators_.rend()) return;
+  pace_by(worked_lately_);
+  (*due)->call([&](Operator& self) { self.work(**due); });
+  // If some is left, this was a full batch.
+  if (is_due(*due)) worked_lately_.add(state_.batch_limit);
+}
+
+TimePoint OperatorChain::announce(TimePoint now) {
+  TimePoint next = TimePoint::max();
+  for (const auto& writer : writers_) next = std::min(next, writer->announce(now));
+  return next;
+}
+
+bool OperatorChain::finish_step() {
+  if (finished_ == operators_.size()) {
+    for (const auto& writer : writers_) writer->end();
+    return true;
+  }
+  ChainedOperator& next = *operators_[finished_];
+  if (next.has_final_watermark()) {
+    next.call([&](Operator& self) { self.finish(next); });
+    ++finished_;
+  } else {
+    next.set_progress({.watermark = kFinalWatermark});
+  }
+  return false;
+}
+
+void OperatorChain::snapshot(const Element::Cut& cut, std::function<void(TaskSnapshot)> done) {
+  for (const auto& writer : writers_) writer->write(cut);
+
   struct Collected {
     std::mutex mutex;
     TaskSnapshot states;
@@ -108,29 +121,34 @@ void OperatorChain::snapshot(const Barrier& barrier, std::function<void(TaskSnap
     std::function<void(TaskSnapshot)> done;
   };
   const auto collected = std::make_shared<Collected>();
-  collected->missing = links_.size();
+  collected->missing = operators_.size();
   collected->done = std::move(done);
-  for (const auto& link : links_) {
-    link->get().snapshot(barrier, [collected, uid = link->node().uid](SubtaskState state) {
+  for (const auto& each : operators_) {
+    const auto collect = [collected, uid = each->node().uid](SubtaskState state) {
       std::unique_lock lock(collected->mutex);
       if (!uid.empty()) collected->states[uid] = std::move(state);
       if (--collected->missing > 0) return;
       lock.unlock();
       collected->done(std::move(collected->states));
-    });
+    };
+    each->call([&](Operator& self) { self.snapshot(cut.barrier, collect); });
   }
 }
 
 void OperatorChain::on_checkpoint_complete(BarrierId barrier) {
-  for (const auto& link : links_) link->get().on_checkpoint_complete(barrier);
+  for (const auto& each : operators_) {
+    each->call([&](Operator& self) { self.on_checkpoint_complete(barrier); });
+  }
 }
 
 void OperatorChain::on_checkpoint_aborted(BarrierId barrier) {
-  for (const auto& link : links_) link->get().on_checkpoint_aborted(barrier);
+  for (const auto& each : operators_) {
+    each->call([&](Operator& self) { self.on_checkpoint_aborted(barrier); });
+  }
 }
 
 void OperatorChain::close() {
-  for (const auto& link : links_) link->get().close();
+  for (const auto& each : operators_) each->call([](Operator& self) { self.close(); });
 }
 
 }  // namespace weir

@@ -4,6 +4,8 @@
 #include <functional>
 #include <memory>
 
+#include "base/time.h"
+
 namespace weir {
 
 /// The one thing that a task sleeps on, whatever it is waiting for.
@@ -15,6 +17,8 @@ class Signal {
   virtual void raise() = 0;
   /// From the task: returns once raise() has been called since the last wait() returned.
   virtual void wait() = 0;
+  /// The same, but it also returns at `deadline`.
+  virtual void wait_until(TimePoint deadline) = 0;
 };
 
 /// Gives tasks their share of the processors. It must outlive its signals and its tasks.
@@ -24,7 +28,8 @@ class Scheduler {
 
   virtual std::unique_ptr<Signal> make_signal() = 0;
   /// Runs `task`, which must not throw, and blocks the calling plain thread until it returns.
-  virtual void run(const std::function<void()>& task) = 0;
+  /// Tasks of one `kind` make the same load, so they are spread over the threads.
+  virtual void run(const std::function<void()>& task, std::size_t kind = 0) = 0;
   /// From a task: lets the others on its thread have a turn. Never call this, or Signal::wait,
   /// while holding a mutex or handling an exception.
   virtual void yield() = 0;

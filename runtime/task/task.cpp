@@ -1,9 +1,12 @@
 #include "runtime/task/task.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "base/time.h"
+#include "runtime/exchange/job_exchange.h"
+#include "runtime/task/chain_driver.h"
 #include "runtime/task/operator_chain.h"
 
 namespace weir {
@@ -18,37 +21,49 @@ Value value_or_empty(const std::map<std::string, Value>& values, const std::stri
   return found == values.end() ? Value() : found->second;
 }
 
+bool runs_user_code(const JobGraph& graph, std::size_t chain) {
+  return std::ranges::any_of(graph.chains().at(chain),
+                             [&](NodeIndex node) { return graph.nodes()[node].runs_user_code; });
+}
+
 }  // namespace
 
-Task::Task(TaskSpec spec, Scheduler& scheduler, MetricRegistry& metrics, TaskObserver& observer)
+Task::Task(TaskSpec spec, Scheduler& scheduler, ExchangeService& exchange, MetricRegistry& metrics,
+           TaskObserver& observer)
     : spec_(std::move(spec)),
-      scheduler_(scheduler),
+      own_scheduler_(runs_user_code(spec_.job->graph, spec_.id.chain) ? make_thread_scheduler()
+                                                                      : nullptr),
+      scheduler_(own_scheduler_ ? *own_scheduler_ : scheduler),
+      exchange_(exchange.join(spec_.job, {.job_id = spec_.job_id,
+                                          .attempt = spec_.attempt,
+                                          .slot_addresses = spec_.slot_addresses,
+                                          .own_slot = spec_.id.subtask})),
       metrics_(metrics),
       observer_(observer),
-      signal_(scheduler.make_signal()),
+      signal_(scheduler_.make_signal()),
       mailbox_(*signal_),
       supervisor_([this] { supervise(); }) {}
 
 Task::~Task() { cancel(); }
 
 void Task::trigger_checkpoint(const Barrier& barrier) {
-  mailbox_.post([this, barrier] {
-    chain_->snapshot(barrier, [this, barrier](const TaskSnapshot& snapshot) {
-      observer_.on_snapshot(spec_.id, barrier.id, snapshot);
-    });
-  });
+  mailbox_.post([this, barrier] { driver_->trigger_checkpoint(barrier); });
 }
 
 void Task::notify_checkpoint_complete(BarrierId barrier) {
-  mailbox_.post([this, barrier] { chain_->on_checkpoint_complete(barrier); });
+  mailbox_.post([this, barrier] { driver_->on_checkpoint_complete(barrier); });
 }
 
 void Task::notify_checkpoint_aborted(BarrierId barrier) {
-  mailbox_.post([this, barrier] { chain_->on_checkpoint_aborted(barrier); });
+  mailbox_.post([this, barrier] { driver_->on_checkpoint_aborted(barrier); });
 }
 
 void Task::stop_reading() {
-  mailbox_.post([this] { reading_ = false; });
+  mailbox_.post([this] { driver_->stop_reading(); });
+}
+
+void Task::end_input() {
+  mailbox_.post([this] { driver_->end_input(); });
 }
 
 void Task::finish() {
@@ -69,15 +84,22 @@ void Task::supervise() {
   const auto guarded = [this](const auto& work) {
     if (const std::optional<Error> error = error_from(work)) fail(*error);
   };
+  Station& station = exchange_->station(spec_.id);
+  station.set_wake([this] { signal_->raise(); });
+  // Outside the guard, so that a failure cancels the operators' work before they are destroyed.
+  std::optional<OperatorChain> chain;
   guarded([&] {
-    const JobGraph& graph = spec_.job->graph;
-    chain_ = std::make_unique<OperatorChain>(graph, graph.chains().at(spec_.id.chain),
-                                             [this](const Node& node) { return context_of(node); });
+    chain.emplace(spec_.job->graph, spec_.id, *exchange_,
+                  [this](const Node& node) { return context_of(node); });
+    ChainDriver driver(*chain, *exchange_, spec_.id, observer_);
+    driver_ = &driver;
     observer_.on_running(spec_.id);
-    scheduler_.run([&] { guarded([this] { run_mailbox_loop(); }); });
-    if (!cancellation_.stop_requested()) chain_->close();
+    scheduler_.run([&] { guarded([this] { run_mailbox_loop(); }); }, spec_.id.chain);
+    driver_ = nullptr;
+    if (!cancellation_.stop_requested()) chain->close();
   });
-  chain_.reset();
+  chain.reset();
+  station.set_wake(nullptr);
   observer_.on_exited(spec_.id);
 }
 
@@ -92,6 +114,7 @@ OperatorContext Task::context_of(const Node& node) {
       .restored = value_or_empty(spec_.restored, node.uid),
       .coordinator_state = value_or_empty(spec_.coordinator_states, node.uid),
       .attachment_directory = spec_.attachment_directory,
+      .state_resources = spec_.state_resources,
       .cancelled = cancellation_.get_token(),
       .wake = [this] { signal_->raise(); },
       .fail = [this](const Error& error) { fail(error); },
@@ -103,14 +126,12 @@ void Task::run_mailbox_loop() {
   while (!cancellation_.stop_requested()) {
     mailbox_.run_all();
     if (finishing_) return;
-    const Source::Status status =
-        reading_ && chain_->ready() ? chain_->poll() : Source::Status::kWaiting;
-    if (status == Source::Status::kEnded) {
-      reading_ = false;
-      chain_->finish();
-      observer_.on_input_ended(spec_.id);
-    } else if (status == Source::Status::kWaiting) {
+    exchange_->throw_if_broken();
+    const TimePoint next = driver_->step();
+    if (next == TimePoint::max()) {
       signal_->wait();
+    } else if (next != TimePoint::min()) {
+      signal_->wait_until(next);
     }
     if (Clock::now() >= slice_end) {
       scheduler_.yield();

@@ -5,8 +5,10 @@
 #include <stop_token>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "base/error.h"
+#include "runtime/exchange/exchange_service.h"
 #include "runtime/graph/job.h"
 #include "runtime/graph/task_id.h"
 #include "runtime/metrics/metrics.h"
@@ -15,7 +17,7 @@
 
 namespace weir {
 
-class OperatorChain;
+class ChainDriver;
 
 /// Hears what becomes of tasks. Calls come from any thread and must not block.
 class TaskObserver {
@@ -23,6 +25,7 @@ class TaskObserver {
   virtual ~TaskObserver() = default;
 
   virtual void on_running(TaskId task) = 0;
+  /// Its operators have finished, and all their output is on its way.
   virtual void on_input_ended(TaskId task) = 0;
   virtual void on_snapshot(TaskId task, BarrierId barrier, const TaskSnapshot& snapshot) = 0;
   /// At most once, and not for what goes wrong after cancel().
@@ -39,26 +42,35 @@ struct TaskSpec {
   std::map<std::string, std::string> coordinator_states;
   TaskSnapshot restored;
   std::string attachment_directory;
+  std::string job_id;
+  /// As in Placement. This process is the one that has the slot of `id.subtask`.
+  std::vector<Address> slot_addresses;
+  std::shared_ptr<StateResources> state_resources;
 };
 
 /// One running subtask of a chain. A plain thread builds its operators and takes them down, since
-/// both may block. In between, a mailbox loop on the scheduler feeds them. All methods are safe
-/// from any thread and return at once.
+/// both may block. In between, a mailbox loop on the scheduler feeds them, or on that thread if
+/// they run user code. All methods are safe from any thread and return at once.
 class Task {
  public:
   /// Starts the task. The references must outlive it.
-  Task(TaskSpec spec, Scheduler& scheduler, MetricRegistry& metrics, TaskObserver& observer);
+  Task(TaskSpec spec, Scheduler& scheduler, ExchangeService& exchange, MetricRegistry& metrics,
+       TaskObserver& observer);
   Task(const Task&) = delete;
   Task& operator=(const Task&) = delete;
   /// Cancels, and waits for the task to exit.
   ~Task();
 
+  /// Only a source acts on this. The other tasks get the barrier from their inputs.
   void trigger_checkpoint(const Barrier& barrier);
+  /// Notices may come late, twice, or not at all.
   void notify_checkpoint_complete(BarrierId barrier);
   void notify_checkpoint_aborted(BarrierId barrier);
-  /// Reads no more input, but goes on serving checkpoints.
+  /// Stops the source and all timed work. Records that are under way, and checkpoints, are served.
   void stop_reading();
-  /// Closes the operators in good order and exits.
+  /// The same, but a source also ends as if its input had. Every task reports when that reaches it.
+  void end_input();
+  /// After the last checkpoint: closes the operators in good order and exits.
   void finish();
   void cancel();
 
@@ -69,16 +81,18 @@ class Task {
   void fail(const Error& error);
 
   const TaskSpec spec_;
+  /// Null unless the chain runs user code.
+  const std::unique_ptr<Scheduler> own_scheduler_;
   Scheduler& scheduler_;
+  const std::shared_ptr<JobExchange> exchange_;
   MetricRegistry& metrics_;
   TaskObserver& observer_;
   std::stop_source cancellation_;
   std::unique_ptr<Signal> signal_;
   Mailbox mailbox_;
 
-  /// Used by the mailbox loop while that runs, and otherwise by the supervisor.
-  std::unique_ptr<OperatorChain> chain_;
-  bool reading_ = true;
+  /// Only mail uses these.
+  ChainDriver* driver_ = nullptr;
   bool finishing_ = false;
 
   std::jthread supervisor_;

@@ -11,7 +11,7 @@ class ThreadScheduler final : public Scheduler {
   std::unique_ptr<Signal> make_signal() override {
     return std::make_unique<BasicSignal<std::condition_variable>>();
   }
-  void run(const std::function<void()>& task) override { task(); }
+  void run(const std::function<void()>& task, std::size_t /*kind*/) override { task(); }
   void yield() override {}
 };
 

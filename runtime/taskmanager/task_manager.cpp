@@ -34,7 +34,9 @@ class TaskManager::Deployment final : public TaskObserver {
         attempt_(message.attempt()),
         remaining_(message.deploy().tasks_size()) {
     const rpc::Deploy& deploy = message.deploy();
-    TaskSpec spec{.attempt = attempt_, .attachment_directory = deploy.attachment_directory()};
+    TaskSpec spec{.attempt = attempt_,
+                  .attachment_directory = deploy.attachment_directory(),
+                  .job_id = job_id_};
     for (const rpc::Pair& state : deploy.coordinator_states()) {
       spec.coordinator_states[state.key()] = state.value();
     }
@@ -43,7 +45,8 @@ class TaskManager::Deployment final : public TaskObserver {
       spec.restored = rpc::read(task.restored());
       const std::optional<Error> error = error_from([&] {
         if (!spec.job) spec.job = load(deploy);
-        tasks_.push_back(std::make_unique<Task>(spec, *owner_.scheduler_, owner_.metrics_, *this));
+        tasks_.push_back(std::make_unique<Task>(spec, *owner_.scheduler_, owner_.exchange_,
+                                                owner_.metrics_, *this));
       });
       if (error) {
         on_failed(spec.id, *error);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/executor.h"
+#include "runtime/exchange/exchange_service.h"
 #include "runtime/graph/job_package.h"
 #include "runtime/metrics/metrics.h"
 #include "runtime/proto/transport.h"
@@ -33,6 +34,7 @@ class TaskManager {
   TaskManagerTransport& transport_;
   MetricRegistry& metrics_;
   std::unique_ptr<Scheduler> scheduler_;
+  ExchangeService exchange_;
   EventLoop loop_;
   /// The running attempt of each job, by job id. Only the loop uses it.
   std::map<std::string, std::unique_ptr<Deployment>> deployments_;

@@ -72,7 +72,7 @@ void SourceReader::start_reading(std::size_t first_split) {
 }
 
 Source::Status SourceReader::poll(Output& out) {
-  const Fetched& fetched = consumer_.poll(config_.records_per_batch);
+  const Fetched& fetched = consumer_.poll(std::min(config_.records_per_batch, out.batch_limit()));
   if (!fetched.positions.empty()) emit_records(fetched, out);
   for (const Fetched::Position& end : fetched.ends) advance(end.partition, end.offset);
   for (const Fetched::Gap& gap : fetched.gaps)

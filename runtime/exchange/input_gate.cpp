@@ -1,0 +1,133 @@
+#include "runtime/exchange/input_gate.h"
+
+#include <algorithm>
+#include <iterator>
+#include <numeric>
+#include <utility>
+
+namespace weir {
+namespace {
+
+/// Batches below both sizes are worth copying, to spare every operator a call for each.
+constexpr std::size_t kSmallBatch = 128;
+constexpr std::size_t kSmallBatchBytes = std::size_t{32} << 10;
+constexpr std::size_t kLargestJoinedBatch = 1024;
+
+bool is_small(const Element::Records& records) {
+  return records.count < kSmallBatch && records.bytes < kSmallBatchBytes && records.taken == 0;
+}
+
+std::size_t count_inputs(const JobExchange& exchange, TaskId task) {
+  std::size_t inputs = 0;
+  for (const Route& route : exchange.routes()) {
+    if (route.reader_chain == task.chain) inputs += route.fan_in();
+  }
+  return inputs;
+}
+
+}  // namespace
+
+InputGate::InputGate(JobExchange& exchange, TaskId task)
+    : exchange_(exchange),
+      station_(exchange.station(task)),
+      open_inputs_(count_inputs(exchange, task)),
+      aligner_(open_inputs_),
+      merger_(open_inputs_),
+      can_join_(exchange.routes().size()) {}
+
+const Route& InputGate::route_of(const Element& element) const {
+  return exchange_.routes()[element.channel.route];
+}
+
+void InputGate::look_ahead() {
+  while (!aligned() && (!queue_.empty() || station_.collect(queue_))) {
+    Element& next = queue_.front();
+    const Route& route = route_of(next);
+    const std::size_t input = route.first_input + (route.is_forward() ? 0 : next.channel.writer);
+    if (aligner_.holds(input)) {
+      held_.push_back(std::move(next));
+      queue_.pop_front();
+      continue;
+    }
+    merger_.update(input, next.progress);
+    if (std::holds_alternative<Element::Records>(next.content)) return;
+
+    bool has_freed = false;
+    if (const auto* cut = std::get_if<Element::Cut>(&next.content)) {
+      has_seen_stop_ |= cut->follows_stop;
+      has_freed = aligner_.on_barrier(input, cut->barrier);
+    } else if (std::holds_alternative<Element::End>(next.content)) {
+      --open_inputs_;
+    } else {
+      exchange_.refund(next.channel, {.ticks = 1});
+    }
+    queue_.pop_front();
+    if (has_freed) free_held();
+  }
+}
+
+void InputGate::settle(BarrierId barrier) {
+  if (aligner_.settle(barrier)) free_held();
+}
+
+void InputGate::free_held() {
+  queue_.insert(queue_.begin(), std::move_iterator(held_.begin()), std::move_iterator(held_.end()));
+  held_.clear();
+}
+
+InputGate::Input InputGate::take(std::size_t limit) {
+  const std::size_t route = queue_.front().channel.route;
+  const Element::Records& records = next_records();
+  const bool wants_company = is_small(records) && records.count < limit;
+  BatchPtr batch = take_from_next(std::min(records.count - records.taken, limit));
+  if (wants_company) batch = join_small_ones(std::move(batch), route, limit);
+  return {.port = exchange_.routes()[route].edge->port, .batch = std::move(batch)};
+}
+
+/// A batch that is too large is sliced, so that credit flows back at the pace of the work.
+BatchPtr InputGate::take_from_next(std::size_t count) {
+  const ChannelId channel = queue_.front().channel;
+  const BatchCodec& codec = *route_of(queue_.front()).edge->codec;
+  Element::Records& records = next_records();
+  if (!records.batch) {
+    records.batch = codec.decode(std::exchange(records.encoded, {}));
+    if (records.batch->size() != records.count) {
+      throw PermanentError("a batch from another process has lost or gained records");
+    }
+  }
+
+  BatchPtr batch = records.batch;
+  if (count < records.count) {
+    std::vector<std::uint32_t> slice(count);
+    std::ranges::iota(slice, static_cast<std::uint32_t>(records.taken));
+    batch = codec.take(*batch, slice);
+  }
+  records.taken += count;
+  const bool is_used_up = records.taken == records.count;
+  exchange_.refund(channel, {.records = count, .bytes = is_used_up ? records.bytes : 0});
+  if (is_used_up) queue_.pop_front();
+  return batch;
+}
+
+BatchPtr InputGate::join_small_ones(BatchPtr first, std::size_t route, std::size_t limit) {
+  const BatchCodec& codec = *exchange_.routes()[route].edge->codec;
+  if (!can_join_[route]) can_join_[route] = codec.concatenate({&first, 1}) != nullptr;
+  if (!*can_join_[route]) return first;
+
+  const Progress before = progress();
+  std::size_t room = std::min(limit, kLargestJoinedBatch) - first->size();
+  const auto finds_another = [&] {
+    look_ahead();
+    return has_records() && progress() == before && queue_.front().channel.route == route &&
+           is_small(next_records()) && next_records().count <= room;
+  };
+  if (!finds_another()) return first;
+  std::vector<BatchPtr> parts{std::move(first)};
+  do {
+    room -= next_records().count;
+    parts.push_back(take_from_next(next_records().count));
+  } while (finds_another());
+  return codec.concatenate(parts);
+}
+
+}  // namespace weir
