@@ -8,3 +8,5 @@ weir_library(weir_state
     state_table.cpp
   PUBLIC weir_base
   PRIVATE weir_state_proto RocksDB::rocksdb-shared)
+
+add_subdirectory(keyed)

@@ -51,16 +51,20 @@ class KeyedOperator : public Operator {
  private:
   void begin_step();
   void end_step(Output& out);
+  bool has_due_event_timer();
   void fire_timers(TimeDomain domain, std::int64_t limit, Output& out);
 
   WallClock clock_;
   std::unique_ptr<KeyedStore> store_;
+  /// False where there is nowhere to keep a checkpoint.
+  bool can_save_;
   std::int64_t now_ = 0;
   Watermark watermark_;
   /// What a snapshot saves: never the final watermark, after which a job could not go on.
   Watermark last_real_watermark_;
   Watermark forwarded_watermark_ = kNoWatermark;
-  std::optional<std::int64_t> next_work_at_;
+  /// At first, restored timers may be due, and the restored watermark is yet to be forwarded.
+  std::optional<std::int64_t> next_work_at_ = kAtOnce;
   BarrierId last_completed_;
   GaugeHandle size_gauge_;
 };

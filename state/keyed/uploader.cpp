@@ -1,0 +1,60 @@
+#include "state/keyed/uploader.h"
+
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/blocking.h"
+#include "base/file.h"
+#include "state/keyed/local_files.h"
+
+namespace weir::keyed {
+
+Uploader::Uploader(std::string attachment_directory, const AttachedDatabase& published)
+    : directory_(std::move(attachment_directory)) {
+  for (const auto& [file, attached] : published) {
+    uploads_[file] = {.attached = attached, .was_published = true};
+  }
+}
+
+AttachedDatabase Uploader::upload(const PinnedFiles& pinned, const KeyedSnapshotRequest& request,
+                                  const std::stop_token& cancelled) {
+  if (request.last_completed >= std::exchange(last_barrier_, request.barrier)) {
+    for (auto& [file, upload] : uploads_) upload.was_published = true;
+  }
+
+  std::map<DatabaseFile, Upload> previous = std::exchange(uploads_, {});
+  AttachedDatabase result;
+  bool has_new_files = false;
+  for (const DatabaseFile& file : pinned.files) {
+    if (cancelled.stop_requested()) throw Cancelled();
+    if (auto reused = previous.extract(file)) {
+      uploads_.insert(std::move(reused));
+    } else {
+      if (!std::exchange(has_new_files, true)) make_directories(directory_);
+      uploads_[file] = {.attached = attach(pinned.directory, file)};
+    }
+    result[file] = uploads_[file].attached;
+  }
+  if (has_new_files) sync_directory(directory_);
+
+  for (const auto& [file, upload] : previous) {
+    if (!upload.was_published) remove_file(directory_ + "/" + upload.attached.name);
+  }
+  return result;
+}
+
+AttachedFile Uploader::attach(const std::string& directory, const DatabaseFile& file) const {
+  const std::string name = fmt::format("keyed-{}-{}", random_id(), file.name);
+  const std::string from = directory + "/" + file.name;
+  const std::string to = directory_ + "/" + name;
+  if (file.is_manifest()) {
+    copy_file(from, to, file.size);
+  } else {
+    link_or_copy_file(from, to, file.size);
+  }
+  File::open_for_reading(to).sync();
+  return {.name = name, .digest = digest_file(to)};
+}
+
+}  // namespace weir::keyed
