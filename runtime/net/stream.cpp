@@ -27,6 +27,9 @@ namespace {
 
 constexpr std::size_t kLargestPem = std::size_t{1} << 20;
 constexpr std::string_view kClosed = "the connection was closed";
+/// A client gives up a connection that goes silent after these two, even if nobody writes to it.
+constexpr int kPingIntervalMillis = 10'000;
+constexpr int kPingPatienceMillis = 50'000;
 
 void start_grpc() {
   static const bool is_started = [] {
@@ -262,6 +265,9 @@ std::unique_ptr<Stream> open_stream(const Address& server, std::string_view serv
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kPingIntervalMillis);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingPatienceMillis);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   const auto credentials =
       access.tls ? grpc::SslCredentials({.pem_root_certs = read_pem(access.tls->authority),
                                          .pem_private_key = read_pem(access.tls->key),
@@ -288,6 +294,8 @@ class StreamServer::Service final : public grpc::CallbackGenericService {
     builder.AddListeningPort(address.to_string(), credentials(), &port_);
     // Otherwise a second process on the port would succeed, and take half of the connections.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                               kPingIntervalMillis / 2);
     builder.SetMaxReceiveMessageSize(kLargestMessage);
     builder.RegisterCallbackGenericService(this);
     server_ = builder.BuildAndStart();
@@ -313,7 +321,8 @@ class StreamServer::Service final : public grpc::CallbackGenericService {
     if (!access_.accepts(header == headers.end()
                              ? std::string_view()
                              : std::string_view(header->second.data(), header->second.size()))) {
-      return new Refusal(grpc::UNAUTHENTICATED, "the token in 'security.token' is missing or wrong");
+      return new Refusal(grpc::UNAUTHENTICATED,
+                         "the token in 'security.token' is missing or wrong");
     }
     if (context->method() != method_) {
       return new Refusal(grpc::UNIMPLEMENTED, "another service has this port");
@@ -333,12 +342,16 @@ class StreamServer::Service final : public grpc::CallbackGenericService {
 
 StreamServer::StreamServer(const ListenAddress& address, std::string_view service,
                            const Access& access,
-                           std::function<void(std::unique_ptr<Stream>)> on_stream)
-    : service_(std::make_unique<Service>(service, access, std::move(on_stream))) {
+                           const std::function<void(std::unique_ptr<Stream>)>& on_stream) {
   start_grpc();
+  // gRPC lets a service belong to one server only, even if that never started.
+  const auto listen = [&](const Address& on) {
+    service_ = std::make_unique<Service>(service, access, on_stream);
+    return service_->listen(on);
+  };
   const Address wanted{address.host, address.port};
-  if (service_->listen(wanted)) return;
-  if (address.is_default_port && service_->listen({address.host, 0})) return;
+  if (listen(wanted)) return;
+  if (address.is_default_port && listen({address.host, 0})) return;
   throw UsageError(fmt::format(
       "cannot listen on {}: the port is in use, or the address is not this machine's. Change {}",
       wanted.to_string(), quote(address.port_key)));

@@ -47,7 +47,7 @@ class StreamServer {
  public:
   /// `on_stream` runs on gRPC's threads. Throws UsageError if it cannot listen.
   StreamServer(const ListenAddress& address, std::string_view service, const Access& access,
-               std::function<void(std::unique_ptr<Stream>)> on_stream);
+               const std::function<void(std::unique_ptr<Stream>)>& on_stream);
   /// Closes every stream that it accepted. Their objects may outlive it.
   ~StreamServer();
 

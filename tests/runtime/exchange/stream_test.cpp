@@ -179,7 +179,8 @@ TEST_F(Streams, ATokenIsDemanded) {
   listen({.token = "secret"});
   EXPECT_THAT(connect()->await_closing(), HasSubstr("'security.token' is missing or wrong"));
   EXPECT_THAT(connect({.token = "secreT"})->await_closing(), HasSubstr("missing or wrong"));
-  EXPECT_EQ(connect({.token = "secret"}, "Other")->await_closing(), "another service has this port");
+  EXPECT_EQ(connect({.token = "secret"}, "Other")->await_closing(),
+            "another service has this port");
   EXPECT_EQ(accepted_count, 0);
   const auto client = connect({.token = "secret"});
   accept();

@@ -354,10 +354,12 @@ TEST_F(Tasks, AnythingThrownFailsTheTaskAndNamesItsOperator) {
   };
   EXPECT_STREQ(failure_of(tallying([](const Numbers&) { throw 42; })).what(),
                "'mine' failed: it threw something that is not a std::exception");
-  EXPECT_STREQ(
-      failure_of([](const OperatorContext&) -> Script { throw std::range_error("unbuilt"); }).what(),
-      "'mine' failed: unbuilt");
-  const Error outage = failure_of(always({.finish = [](Output&) { throw TransientError("away"); }}));
+  EXPECT_STREQ(failure_of([](const OperatorContext&) -> Script {
+                 throw std::range_error("unbuilt");
+               }).what(),
+               "'mine' failed: unbuilt");
+  const Error outage =
+      failure_of(always({.finish = [](Output&) { throw TransientError("away"); }}));
   EXPECT_STREQ(outage.what(), "'mine' failed: away");
   EXPECT_TRUE(outage.restart_can_help());
 }
@@ -404,7 +406,8 @@ TEST_F(Tasks, OperatorsHearEachNoticeOnceAndInOrder) {
     return "";
   };
   add("sink", 1,
-      always({.snapshot = snapshot, .on_notice = [&](const std::string& what) { diary.add(what); }}),
+      always(
+          {.snapshot = snapshot, .on_notice = [&](const std::string& what) { diary.add(what); }}),
       {edge_from(add("source", 1, always({})), Routing::kHash)});
   const auto run = deploy();
   const auto pass = [&](const Barrier& barrier) {
