@@ -7,6 +7,7 @@ weir_library(weir_sql_binder
     literal_binder.cpp
     logical_plan.cpp
     query_binder.cpp
+    row_number.cpp
     scope.cpp
     table_definition.cpp
   PUBLIC weir_sql_expr weir_sql_parser weir_table)

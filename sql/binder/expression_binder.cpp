@@ -19,6 +19,8 @@ class ExpressionBinder {
     switch (expr.kind) {
       case Kind::kColumn:
         return scope_.column(scope_.resolve(expr.name));
+      case Kind::kRowNumber:
+        return scope_.column(scope_.row_number(expr.offset));
       case Kind::kCast:
         return bind_cast(expr);
       case Kind::kCall:

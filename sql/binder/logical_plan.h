@@ -24,9 +24,22 @@ struct Calc {
   Exprs outputs;
 };
 
+/// Keeps the first row that arrives for each value of some columns of its input.
+struct Deduplicate {
+  std::vector<std::size_t> keys;
+  Offset offset = 0;
+};
+
+/// Numbers the rows of each key in a last column. It cannot run: a filter above it must keep only
+/// number 1, and then reads `first_rows` instead, which has the same columns.
+struct RowNumber {
+  RelationPtr first_rows;
+  Offset offset = 0;
+};
+
 /// What a query computes, with no word on how. It never changes, so the readers of a view share it.
 struct Relation {
-  std::variant<Scan, Calc> operation;
+  std::variant<Scan, Calc, Deduplicate, RowNumber> operation;
   std::vector<RelationPtr> inputs;
   Schema schema;
   /// How many queries and views it is built on, one above the other.

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "sql/binder/expression_binder.h"
+#include "sql/binder/row_number.h"
 #include "sql/expr/cast.h"
 #include "sql/expr/type_rules.h"
 #include "sql/parser/limits.h"
@@ -94,24 +95,64 @@ QueryBinder::Source QueryBinder::bind_source(const ast::TableRef& table) {
   return source;
 }
 
-ExprPtr QueryBinder::bind_condition(const ast::Select& select, Scope& scope) const {
+QueryBinder::Filtered QueryBinder::bind_filter(const RelationPtr& input, const ast::Expr& condition,
+                                               const Scope& scope, std::string_view clause) const {
+  const Filter filter = absorb_first_row_test(input, condition, scope);
+  Filtered filtered{.input = filter.input};
+  for (const ast::Expr* part : filter.conditions) {
+    const ExprPtr test = bind_expression(*part, scope, session_);
+    if (test->type != kBooleanType && test->type.id != TypeId::kNull) {
+      throw SqlError(part->offset, fmt::format("the condition of {} must be BOOLEAN, not {}",
+                                               clause, test->type.to_string()));
+    }
+    filtered.conditions.push_back(cast(test, kBooleanType, session_));
+  }
+  return filtered;
+}
+
+QueryBinder::Filtered QueryBinder::bind_where(const ast::Select& select,
+                                              const Source& source) const {
+  if (!select.where) return {.input = source.relation};
+  Scope scope(source.relation->schema, source.name);
   for (const ast::SelectItem& item : select.items) {
     if (!item.alias) continue;
     scope.explain_absence(item.alias->text,
                           "is named in SELECT, which WHERE cannot see; use a subquery");
   }
-  const ExprPtr condition = bind_expression(*select.where, scope, session_);
-  if (condition->type != kBooleanType && condition->type.id != TypeId::kNull) {
-    throw SqlError(select.where->offset,
-                   "the condition of WHERE must be BOOLEAN, not " + condition->type.to_string());
+  return bind_filter(source.relation, *select.where, scope, "WHERE");
+}
+
+QueryBinder::Filtered QueryBinder::bind_qualify(const ast::Select& select,
+                                                const ast::Expr& row_number,
+                                                const Source& numbered) const {
+  if (!select.qualify) return {.input = numbered.relation};
+  Schema visible = numbered.relation->schema;
+  for (const ast::SelectItem& item : select.items) {
+    if (item.alias && std::get_if<ast::Expr>(&item.value) == &row_number) {
+      visible.back().name = item.alias->text;
+    }
   }
-  return cast(condition, kBooleanType, session_);
+  Scope scope(visible, numbered.name);
+  scope.allow_row_number();
+  return bind_filter(numbered.relation, *select.qualify, scope, "QUALIFY");
 }
 
 BoundQuery QueryBinder::bind_select(const ast::Select& select, const Source& source,
                                     Offset offset) {
-  Scope scope(source.relation->schema, source.name);
-  Calc calc;
+  Filtered rows = bind_where(select, source);
+  const ast::Expr* const row_number = find_row_number(select);
+  if (row_number != nullptr) {
+    const RelationPtr numbered =
+        number_rows(rows.input, std::move(rows.conditions), *row_number,
+                    Scope(source.relation->schema, source.name), session_);
+    rows = bind_qualify(select, *row_number, {numbered, source.name});
+  } else if (select.qualify) {
+    throw SqlError(select.qualify->offset, "QUALIFY needs a ROW_NUMBER(); use WHERE");
+  }
+
+  Scope scope(rows.input->schema, source.name);
+  if (row_number != nullptr) scope.allow_row_number();
+  Calc calc{.conditions = std::move(rows.conditions)};
   Schema schema;
   BoundQuery bound;
   for (const ast::SelectItem& item : select.items) {
@@ -122,7 +163,7 @@ BoundQuery QueryBinder::bind_select(const ast::Select& select, const Source& sou
     };
     if (const auto* star = std::get_if<ast::Star>(&item.value)) {
       scope.check_qualifier(star->qualifier);
-      for (std::size_t i = 0; i < scope.schema().size(); ++i) {
+      for (std::size_t i = 0; i < source.relation->schema.size(); ++i) {
         add(scope.schema()[i].name, scope.column(i));
       }
     } else {
@@ -132,9 +173,8 @@ BoundQuery QueryBinder::bind_select(const ast::Select& select, const Source& sou
     check_column_count(schema.size(), item.offset);
   }
   count_columns(schema.size() + scope.schema().size(), offset);
-  if (select.where) calc.conditions = {bind_condition(select, scope)};
   bound.relation = at_place(
-      offset, [&] { return make_calc(source.relation, std::move(calc), std::move(schema)); });
+      offset, [&] { return make_calc(rows.input, std::move(calc), std::move(schema)); });
   return bound;
 }
 

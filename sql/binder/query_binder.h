@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -43,10 +44,20 @@ class QueryBinder {
     std::vector<std::string> name;
   };
 
+  /// The rows of `input` that meet every condition.
+  struct Filtered {
+    RelationPtr input;
+    Exprs conditions;
+  };
+
   Source bind_source(const ast::TableRef& table);
   Source find_source(const ast::TableRef& table);
   BoundQuery bind_select(const ast::Select& select, const Source& source, Offset offset);
-  ExprPtr bind_condition(const ast::Select& select, Scope& scope) const;
+  Filtered bind_where(const ast::Select& select, const Source& source) const;
+  Filtered bind_qualify(const ast::Select& select, const ast::Expr& row_number,
+                        const Source& numbered) const;
+  Filtered bind_filter(const RelationPtr& input, const ast::Expr& condition, const Scope& scope,
+                       std::string_view clause) const;
 
   const Catalog& catalog_;
   const Session& session_;

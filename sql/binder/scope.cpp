@@ -44,6 +44,11 @@ void Scope::check_qualifier(std::span<const ast::Identifier> qualifier) const {
                              table_.empty() ? "" : "; this query reads " + quote(table_.back())));
 }
 
+std::size_t Scope::row_number(Offset offset) const {
+  if (has_row_number_) return schema_->size() - 1;
+  throw SqlError(offset, "ROW_NUMBER() can stand only in SELECT or QUALIFY; use a subquery");
+}
+
 void Scope::explain_absence(const std::string& name, std::string reason) {
   absences_[name] = std::move(reason);
 }

@@ -26,6 +26,10 @@ class Scope {
   std::size_t resolve(const ast::Name& name) const;
   void check_qualifier(std::span<const ast::Identifier> qualifier) const;
 
+  /// Lets ROW_NUMBER() stand for the last column.
+  void allow_row_number() { has_row_number_ = true; }
+  std::size_t row_number(Offset offset) const;
+
   /// Makes the error for a name that is not in scope say "column 'name' <reason>".
   void explain_absence(const std::string& name, std::string reason);
 
@@ -36,6 +40,7 @@ class Scope {
   std::vector<std::string> table_;
   std::multimap<std::string_view, std::size_t> positions_;
   std::map<std::string, std::string> absences_;
+  bool has_row_number_ = false;
 };
 
 /// Throws SqlError if a table or a query has too many columns.

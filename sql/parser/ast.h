@@ -35,6 +35,8 @@ struct Expr {
     kColumn,    ///< `name`.
     kCall,      ///< A function or an operator; `text` in capitals: "UPPER", "+", "IS NULL".
     kCast,      ///< `text` is "CAST" or "TRY_CAST", from args[0] to `type`.
+    /// ROW_NUMBER() OVER (...). `args` are those of PARTITION BY, and then the one of ORDER BY.
+    kRowNumber,
   };
 
   Kind kind = Kind::kNull;
@@ -85,6 +87,7 @@ struct Select {
   std::vector<SelectItem> items;
   TableRef from;
   std::optional<Expr> where;
+  std::optional<Expr> qualify;
 };
 
 /// One entry of a WITH clause.

@@ -31,6 +31,33 @@ void parse_list(TokenStream& tokens, Args& list) {
   if (!tokens.accept(")")) tokens.fail_expecting("',' or ')'");
 }
 
+/// What follows ROW_NUMBER(), as far as a deduplication needs it.
+ast::Expr parse_row_number(TokenStream& tokens, Offset offset) {
+  tokens.expect("OVER");
+  if (tokens.at_identifier()) fail_unsupported(tokens.offset(), "a named window");
+  tokens.expect("(");
+  Args args;
+  if (tokens.accept("PARTITION")) {
+    tokens.expect("BY");
+    do {
+      args.push_back(parse_expression(tokens));
+    } while (tokens.accept(","));
+  }
+  if (!tokens.accept("ORDER BY")) tokens.fail_expecting("ORDER BY", {"PARTITION", "ORDER"});
+  args.push_back(parse_expression(tokens));
+  if (tokens.at("DESC")) fail_unsupported(tokens.offset(), "keeping the last row, with DESC,");
+  tokens.accept("ASC");
+  if (!tokens.accept("NULLS FIRST")) tokens.accept("NULLS LAST");
+  if (tokens.at(",")) fail_unsupported(tokens.offset(), "ROW_NUMBER() with several sort keys");
+  if (tokens.at_any({"ROWS", "RANGE"})) {
+    throw SqlError(tokens.offset(), "ROW_NUMBER() takes no ROWS or RANGE");
+  }
+  tokens.expect(")");
+  ast::Expr row_number = call_node("ROW_NUMBER", offset, std::move(args));
+  row_number.kind = ast::Expr::Kind::kRowNumber;
+  return row_number;
+}
+
 ast::Expr parse_function_call(TokenStream& tokens) {
   const Token& name = tokens.next();
   tokens.expect("(");
@@ -39,7 +66,13 @@ ast::Expr parse_function_call(TokenStream& tokens) {
   }
   Args args;
   if (!tokens.accept(")")) parse_list(tokens, args);
-  tokens.refuse({"OVER", "WITHIN GROUP", "IGNORE NULLS", "RESPECT NULLS"});
+  if (args.empty() && equals_ignore_case(name.text, "ROW_NUMBER")) {
+    return parse_row_number(tokens, name.offset);
+  }
+  if (tokens.at("OVER")) {
+    fail_unsupported(tokens.offset(), "OVER with a function other than ROW_NUMBER()");
+  }
+  tokens.refuse({"WITHIN GROUP", "IGNORE NULLS", "RESPECT NULLS"});
   if (tokens.at("FILTER (")) fail_unsupported(tokens.offset(), "FILTER");
   return call_node(to_upper(name.text), name.offset, std::move(args));
 }

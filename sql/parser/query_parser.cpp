@@ -95,7 +95,8 @@ ast::Select parse_select(TokenStream& tokens) {
   if (!tokens.accept("FROM")) tokens.fail_expecting("',' or FROM", {"FROM"});
   select.from = parse_table_ref(tokens);
   if (tokens.accept("WHERE")) select.where = parse_expression(tokens);
-  tokens.refuse({"GROUP BY", "HAVING", "WINDOW", "QUALIFY"});
+  tokens.refuse({"GROUP BY", "HAVING", "WINDOW"});
+  if (tokens.accept("QUALIFY")) select.qualify = parse_expression(tokens);
   return select;
 }
 

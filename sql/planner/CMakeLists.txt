@@ -4,5 +4,6 @@ weir_library(weir_sql_planner
     option_errors.cpp
     planner.cpp
     settings.cpp
+    state_names.cpp
   PUBLIC weir_sql_binder
   PRIVATE weir_sql_operators)

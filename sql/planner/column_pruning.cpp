@@ -15,18 +15,18 @@ ColumnSet columns_in(const Exprs& exprs, std::size_t input_width) {
   return columns;
 }
 
-class ScanCollector {
+class ColumnCollector {
  public:
   void require(const Relation& relation, const ColumnSet& wanted) {
     std::visit([&](const auto& operation) { require(relation, operation, wanted); },
                relation.operation);
   }
 
-  std::map<TablePtr, ColumnSet> take() { return std::move(scans_); }
+  SharedColumns take() { return std::move(shared_); }
 
  private:
   void require(const Relation& relation, const Scan& scan, const ColumnSet& wanted) {
-    const auto [entry, is_new] = scans_.try_emplace(scan.table);
+    const auto [entry, is_new] = shared_.scanned.try_emplace(scan.table);
     if (is_new && scan.table->watermark) {
       entry->second = columns_in({scan.table->watermark}, relation.schema.size());
     }
@@ -37,7 +37,18 @@ class ScanCollector {
     require(*relation.inputs[0], columns_read(relation, calc, wanted));
   }
 
-  std::map<TablePtr, ColumnSet> scans_;
+  void require(const Relation& relation, const Deduplicate& deduplicate, ColumnSet wanted) {
+    wanted.insert(deduplicate.keys.begin(), deduplicate.keys.end());
+    shared_.deduplicated[&relation].insert(wanted.begin(), wanted.end());
+    require(*relation.inputs[0], wanted);
+  }
+
+  static void require(const Relation& /*relation*/, const RowNumber& row_number,
+                      const ColumnSet& /*wanted*/) {
+    fail_unsupported(row_number.offset, "ROW_NUMBER() without a filter that keeps only number 1");
+  }
+
+  SharedColumns shared_;
 };
 
 }  // namespace
@@ -54,8 +65,8 @@ ColumnSet all_columns(const Relation& relation) {
   return columns;
 }
 
-std::map<TablePtr, ColumnSet> columns_to_scan(std::span<const Insertion> insertions) {
-  ScanCollector collector;
+SharedColumns find_shared_columns(std::span<const Insertion> insertions) {
+  ColumnCollector collector;
   for (const Insertion& insertion : insertions) {
     collector.require(*insertion.query, all_columns(*insertion.query));
   }

@@ -17,7 +17,15 @@ ColumnSet columns_read(const Relation& relation, const Calc& calc, const ColumnS
 
 ColumnSet all_columns(const Relation& relation);
 
-/// For each table that is read, the stored columns that any query or its watermark uses.
-std::map<TablePtr, ColumnSet> columns_to_scan(std::span<const Insertion> insertions);
+/// The columns that the shared steps of a job must carry, for all their readers together.
+struct SharedColumns {
+  /// For each table that is read, the stored columns that any query or its watermark uses.
+  std::map<TablePtr, ColumnSet> scanned;
+  /// For each Deduplicate, its keys among them.
+  std::map<const Relation*, ColumnSet> deduplicated;
+};
+
+/// Throws SqlError for a ROW_NUMBER() that is no deduplication.
+SharedColumns find_shared_columns(std::span<const Insertion> insertions);
 
 }  // namespace weir::sql

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
@@ -9,13 +10,17 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
+#include "runtime/graph/row_batch_codec.h"
 #include "sql/binder/expression_binder.h"
 #include "sql/expr/printer.h"
 #include "sql/operators/calc_operator.h"
+#include "sql/operators/deduplicate_operator.h"
+#include "sql/operators/key_encoder.h"
 #include "sql/operators/watermark_generator.h"
 #include "sql/parser/limits.h"
 #include "sql/planner/column_pruning.h"
 #include "sql/planner/option_errors.h"
+#include "sql/planner/state_names.h"
 
 namespace weir::sql {
 namespace {
@@ -64,7 +69,8 @@ class Planner {
           Notices& notices)
       : settings_(settings),
         context_{.config = settings.job, .plugins = plugins, .notices = notices},
-        scanned_(columns_to_scan(insertions)) {}
+        shared_(find_shared_columns(insertions)),
+        state_names_(name_states(insertions)) {}
 
   void add(const Insertion& insertion) {
     const Stream stream = at_place(insertion.offset, [&] {
@@ -86,7 +92,7 @@ class Planner {
                const Insertion& insertion) {
     if (const auto found = sources_.find(scan.table); found != sources_.end()) return found->second;
     const TableDefinition& table = *scan.table;
-    const ColumnSet& columns = scanned_.at(scan.table);
+    const ColumnSet& columns = shared_.scanned.at(scan.table);
     Stream stream{.columns = layout_of(relation.schema, columns)};
     ScanRequest request{.columns = {columns.begin(), columns.end()}};
     if (table.watermark) {
@@ -140,13 +146,63 @@ class Planner {
       // An update that fails the condition would leave the row's old version standing.
       fail_unsupported(insertion.offset, "WHERE on a table of upserts");
     }
+    // As in Flink, the parallelism of a table holds only for its source.
+    const std::size_t parallelism = reachable_parallelism(upstream, settings_.job.parallelism);
     const NodeIndex node = graph_.add({.name = "calc:" + insertion.sink->stored.name,
                                        .details = std::move(details),
                                        .factory = make_calc_factory(std::move(program)),
-                                       .inputs = {{.node = input.node}},
-                                       .parallelism = upstream.parallelism,
+                                       .inputs = {edge_from(input.node, parallelism)},
+                                       .parallelism = parallelism,
                                        .changelog = upstream.changelog});
     return {.node = node, .columns = layout_of(relation.schema, wanted)};
+  }
+
+  /// The readers of a view share its deduplication, and so its state.
+  Stream place(const Relation& relation, const Deduplicate& deduplicate,
+               const ColumnSet& /*wanted*/, const Insertion& insertion) {
+    const auto found = deduplications_.find(&relation);
+    if (found != deduplications_.end()) return found->second;
+    Stream stream = place(*relation.inputs[0], shared_.deduplicated.at(&relation), insertion);
+    if (graph_.nodes()[stream.node].changelog != ChangelogMode::kAppend) {
+      fail_unsupported(deduplicate.offset, "ROW_NUMBER() over rows that are updated");
+    }
+
+    std::vector<std::size_t> positions;
+    std::vector<std::string> types;
+    std::vector<std::string> details;
+    for (const std::size_t key : deduplicate.keys) {
+      positions.push_back(stream.columns[key]->column);
+      types.push_back(relation.schema[key].type.to_string());
+      details.push_back("key: " + to_sql_name(relation.schema[key].name));
+    }
+    const std::optional<Duration> ttl = settings_.state_ttl;
+    details.push_back(ttl ? "keep: the first row, and its key for " + to_text(*ttl)
+                          : "keep: the first row, and its key for ever");
+
+    const std::shared_ptr<const KeyEncoder> keys = make_key_encoder(std::move(positions));
+    stream.node = graph_.add(
+        {.uid = unused_uid(state_names_.at(&relation)),
+         .signature = fmt::format("the keys seen, of type ({})", fmt::join(types, ", ")),
+         .name = "deduplicate:" + insertion.sink->stored.name,
+         .details = std::move(details),
+         .factory = make_deduplicate_factory(keys, ttl),
+         .inputs = {{.node = stream.node,
+                     .routing = Routing::kHash,
+                     .codec = row_batch_codec(),
+                     .keys = keys}},
+         .parallelism = settings_.job.parallelism});
+    if (!ttl && !deduplicate.keys.empty()) {
+      context_.notices.push_back(
+          fmt::format("the state of {} is unbounded: it keeps every key for ever. Set "
+                      "'table.exec.state.ttl' to forget a key after a time",
+                      quote(graph_.nodes()[stream.node].name)));
+    }
+    return deduplications_[&relation] = stream;
+  }
+
+  static Stream place(const Relation& /*relation*/, const RowNumber& /*row_number*/,
+                      const ColumnSet& /*wanted*/, const Insertion& /*insertion*/) {
+    throw std::logic_error("column pruning refuses a ROW_NUMBER() that is left in a query");
   }
 
   std::vector<std::string> describe_calc(const CalcProgram& program, const Schema& schema,
@@ -200,9 +256,12 @@ class Planner {
                      fmt::format("this query updates and deletes rows, which table {} cannot take",
                                  quote(sink.name)));
     }
-    if (plan.parallelism.value_or(upstream.parallelism) != upstream.parallelism) {
+    const std::size_t wanted = plan.parallelism.value_or(upstream.parallelism);
+    const std::size_t parallelism = reachable_parallelism(upstream, wanted);
+    if (parallelism != wanted) {
       context_.notices.push_back(fmt::format(
-          "the parallelism of table {} has no effect: a sink runs with that of its source, {}",
+          "the parallelism of table {} has no effect: to keep updates in order, it runs with that "
+          "of its input, {}",
           quote(sink.name), upstream.parallelism));
     }
     std::vector<std::string> written;
@@ -214,9 +273,19 @@ class Planner {
                 .name = "sink:" + sink.name,
                 .details = std::move(plan.details),
                 .factory = std::move(plan.factory),
-                .inputs = {{.node = input}},
-                .parallelism = upstream.parallelism,
+                .inputs = {edge_from(input, parallelism)},
+                .parallelism = parallelism,
                 .changelog = upstream.changelog});
+  }
+
+  /// A rebalance could reorder the updates of a row, so only appends may change parallelism.
+  static std::size_t reachable_parallelism(const Node& upstream, std::size_t wanted) {
+    return upstream.changelog == ChangelogMode::kAppend ? wanted : upstream.parallelism;
+  }
+
+  Edge edge_from(NodeIndex input, std::size_t parallelism) const {
+    if (graph_.nodes()[input].parallelism == parallelism) return {.node = input};
+    return {.node = input, .routing = Routing::kRebalance, .codec = row_batch_codec()};
   }
 
   [[noreturn]] void refuse_shared_uid(const Insertion& insertion, const ConnectorPlan& plan) const {
@@ -246,8 +315,10 @@ class Planner {
 
   const Settings& settings_;
   PlanningContext context_;
-  std::map<TablePtr, ColumnSet> scanned_;
+  SharedColumns shared_;
+  std::map<const Relation*, std::string> state_names_;
   std::map<TablePtr, Stream> sources_;
+  std::map<const Relation*, Stream> deduplications_;
   std::vector<TablePtr> sinks_;
   std::map<std::string, std::size_t> uid_copies_;
   JobGraph graph_;

@@ -18,6 +18,7 @@ constexpr const char* kParallelism = "parallelism.default";
 constexpr const char* kTableParallelism = "table.exec.resource.default-parallelism";
 constexpr std::string_view kTimeZone = "table.local-time-zone";
 constexpr std::string_view kNotNullEnforcer = "table.exec.sink.not-null-enforcer";
+constexpr std::string_view kStateTtl = "table.exec.state.ttl";
 
 /// Keys that would change results. Only the value that says what Weir does is accepted.
 struct FixedKey {
@@ -40,7 +41,7 @@ struct IgnoredKey {
   std::string_view reason;
 };
 
-constexpr std::string_view kNoState = "no query of this release keeps state";
+constexpr std::string_view kNoUpdates = "no query of this release updates rows";
 constexpr std::string_view kNoCode = "Weir generates no code";
 constexpr std::string_view kOnePlan = "Weir has one way to plan a query";
 
@@ -48,10 +49,9 @@ constexpr auto kIgnoredKeys = std::to_array<IgnoredKey>({
     {"table.optimizer.", kOnePlan},
     {"table.plan.", kOnePlan},
     {"table.exec.mini-batch.", "Weir always works in batches"},
-    {"table.exec.state.ttl", kNoState},
-    {"table.exec.sink.upsert-materialize", kNoState},
-    {"table.exec.sink.keyed-shuffle", kNoState},
-    {"table.exec.source.cdc-events-duplicate", kNoState},
+    {"table.exec.sink.upsert-materialize", kNoUpdates},
+    {"table.exec.sink.keyed-shuffle", kNoUpdates},
+    {"table.exec.source.cdc-events-duplicate", kNoUpdates},
     {"table.exec.source.idle-timeout", "no query of this release waits for a watermark"},
     {"table.exec.uid.", "state is named after its table"},
     {"table.exec.simplify-operator-name-enabled", "operators are named after their tables"},
@@ -62,15 +62,15 @@ constexpr auto kIgnoredKeys = std::to_array<IgnoredKey>({
 });
 
 void check_table_key(const std::string& key, const OptionReader& options, Notices& notices) {
-  if (key == kTimeZone || key == kNotNullEnforcer || key == kTableParallelism) return;
+  std::vector<std::string> known = {std::string(kTimeZone), std::string(kNotNullEnforcer),
+                                    std::string(kStateTtl), kTableParallelism};
+  if (std::ranges::contains(known, key)) return;
   if (const auto* fixed = std::ranges::find(kFixedKeys, key, &FixedKey::name);
       fixed != kFixedKeys.end()) {
     if (equals_ignore_case(*options.text(key), fixed->value)) return;
     options.fail(key,
                  fmt::format("with a value other than '{}' is not supported yet", fixed->value));
   }
-  std::vector<std::string> known = {std::string(kTimeZone), std::string(kNotNullEnforcer),
-                                    kTableParallelism};
   for (const IgnoredKey& ignored : kIgnoredKeys) {
     if (ignored.name.ends_with('.') ? key.starts_with(ignored.name) : key == ignored.name) {
       notices.push_back(fmt::format("{} has no effect: {}", quote(key), ignored.reason));
@@ -89,6 +89,11 @@ TimeZone read_time_zone(const OptionReader& options) {
   options.fail(kTimeZone, fmt::format("must be a zone such as 'UTC', 'Europe/Paris' or "
                                       "'GMT+08:00', not {}",
                                       quote(name)));
+}
+
+std::optional<Duration> read_state_ttl(const OptionReader& options) {
+  const std::optional<Duration> ttl = options.duration(kStateTtl);
+  return ttl == Duration::zero() ? std::nullopt : ttl;
 }
 
 /// The script's own layer of configuration.
@@ -180,7 +185,8 @@ Settings read_settings(std::span<const ast::Statement> statements, const OptionM
         .job = parse_job_config(merged, default_name, notices),
         .session = {.zone = read_time_zone(options)},
         .drops_nulls = options.choice<bool>(kNotNullEnforcer, {{"ERROR", false}, {"DROP", true}})
-                           .value_or(false)};
+                           .value_or(false),
+        .state_ttl = read_state_ttl(options)};
   } catch (const OptionError& error) {
     rethrow_at_key(error, script.in_force(top));
     throw;

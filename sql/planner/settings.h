@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
@@ -16,6 +17,8 @@ struct Settings {
   Session session;
   /// A NULL for a NOT NULL column of a sink drops the row, and does not fail the job.
   bool drops_nulls = false;
+  /// None keeps state for ever.
+  std::optional<Duration> state_ttl;
 };
 
 /// Layers the script's SET statements between `defaults` and `overrides`. Throws SqlError for a

@@ -1,8 +1,9 @@
 weir_test(sql_test
   SOURCES
+    deduplication_test.cpp
     error_test.cpp
     expression_test.cpp
     harness.cpp
     job_test.cpp
     memory_connector.cpp
-  LIBRARIES weir_formats weir_sql weir_sql_binder)
+  LIBRARIES weir_formats weir_keyed_state weir_sql weir_sql_binder)

@@ -10,6 +10,7 @@
 #include "connectors/formats/formats.h"
 #include "runtime/data/row_batch.h"
 #include "runtime/metrics/names.h"
+#include "state/keyed/state_resources.h"
 
 namespace weir::sql {
 namespace {
@@ -61,7 +62,8 @@ std::string Harness::run(const std::string& text) {
   std::vector<Step> steps(nodes.size());
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     steps[i].instance =
-        nodes[i].factory->create({.metrics = MetricGroup(metrics_, {{"operator", nodes[i].name}})});
+        nodes[i].factory->create({.metrics = MetricGroup(metrics_, {{"operator", nodes[i].name}}),
+                                  .state_resources = make_state_resources({})});
     steps[i].watermarks = &watermarks;
     for (const Edge& edge : nodes[i].inputs) steps[edge.node].readers.push_back(&steps[i]);
   }

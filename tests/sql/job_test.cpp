@@ -241,14 +241,29 @@ TEST_F(SqlJob, SaysWhatHasNoEffect) {
   EXPECT_THAT(
       compile(
           "SET 'table.exec.mini-batch.size' = '5';" + kTables +
-          "CREATE TABLE w (n INT) WITH ('connector' = 'memory', 'parallelism' = '3');"
-          "INSERT INTO w SELECT 1 FROM t; INSERT INTO w SELECT 2 FROM t; SET 'pipeline.name' = 'x'")
+          "CREATE TABLE u (n INT) WITH ('connector' = 'memory', 'changelog' = 'retract');"
+          "CREATE TABLE w WITH ('parallelism' = '3') LIKE u;"
+          "INSERT INTO w SELECT 1 FROM u; INSERT INTO o SELECT 2 FROM t; SET 'pipeline.name' = 'x'")
           .notices,
       ElementsAre(
           "'pipeline.name' is changed after an INSERT, but holds for the whole job: all the "
           "INSERTs of a script run together",
           "'table.exec.mini-batch.size' has no effect: Weir always works in batches",
-          "the parallelism of table 'w' has no effect: a sink runs with that of its source, 1"));
+          "the parallelism of table 'w' has no effect: to keep updates in order, it runs with "
+          "that of its input, 1"));
+}
+
+TEST_F(SqlJob, RebalancesAroundTablesWithTheirOwnParallelism) {
+  const Job job = compile("SET 'parallelism.default' = '2';" + kTables +
+                          "INSERT INTO o /*+ OPTIONS('parallelism' = '3') */ "
+                          "SELECT id FROM t /*+ OPTIONS('parallelism' = '5') */");
+  const std::vector<Node>& nodes = job.graph.nodes();
+  ASSERT_EQ(nodes.size(), 3);
+  EXPECT_EQ(nodes[0].parallelism, 5);
+  EXPECT_EQ(nodes[1].parallelism, 2);
+  EXPECT_EQ(nodes[1].inputs[0].routing, Routing::kRebalance);
+  EXPECT_EQ(nodes[2].parallelism, 3);
+  EXPECT_EQ(nodes[2].inputs[0].routing, Routing::kRebalance);
 }
 
 TEST_F(SqlJob, FingerprintFollowsTheResultAndNotTheLayout) {
