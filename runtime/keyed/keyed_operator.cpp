@@ -132,10 +132,11 @@ bool KeyedOperator::has_due_event_timer() {
 void KeyedOperator::fire_timers(TimeDomain domain, std::int64_t limit, Output& out) {
   Timers& timers = store_->timers(domain);
   const TimePoint end = Clock::now() + kLongestSlice;
+  const std::size_t most = std::min(kTimersInSlice, out.batch_limit());
   std::size_t fired = 0;
   while (const std::optional<Timer> timer = timers.pop_due(limit)) {
     on_timer(domain, *timer, out);
-    if (++fired == kTimersInSlice) break;
+    if (++fired >= most) break;
     if (fired % kTimersBetweenClockReads == 0 && Clock::now() >= end) break;
   }
   if (fired > 0) after_timers(out);
