@@ -7,7 +7,7 @@ weir_library(weir_cli
     run.cpp
     stop_signals.cpp
   PUBLIC weir_graph
-  PRIVATE weir_embedded weir_formats weir_kafka_table weir_metrics_server weir_sql
+  PRIVATE weir_embedded weir_formats weir_kafka_api weir_kafka_table weir_metrics_server weir_sql
           yaml-cpp::yaml-cpp)
 
 # libweir.so holds all of Weir, so that the program and the jobs that it loads share one copy.

@@ -11,7 +11,9 @@
 #include "base/text.h"
 #include "cli/config_file.h"
 #include "connectors/formats/formats.h"
+#include "connectors/kafka/api/kafka_nodes.h"
 #include "connectors/kafka/table/kafka_connector.h"
+#include "runtime/api/library_job.h"
 #include "sql/compile.h"
 
 namespace weir::cli {
@@ -27,6 +29,13 @@ const Plugins& plugins() {
     return all;
   }();
   return instance;
+}
+
+bool is_library(const std::string& file_name) { return file_name.ends_with(".so"); }
+
+Job load_library_job(const JobPackage& package) {
+  static const api::NodeKinds connectors = kafka::node_kinds();
+  return api::load_library_job(package, connectors);
 }
 
 /// The last of two pairs with one name wins.
@@ -47,6 +56,7 @@ OptionMap parse_pairs(const std::vector<std::string>& pairs, std::string_view fl
 
 JobPackage read_package(const JobArguments& arguments) {
   JobPackage package{.file_name = arguments.file,
+                     .arguments = arguments.job_arguments,
                      .defaults = read_config_file(arguments.config_file),
                      .overrides = parse_pairs(arguments.settings, "-D")};
   if (arguments.parallelism) {
@@ -57,17 +67,27 @@ JobPackage read_package(const JobArguments& arguments) {
     }
     package.overrides["parallelism.default"] = *arguments.parallelism;
   }
-  if (arguments.file.ends_with(".so") || arguments.file.ends_with(".jar")) {
+  if (arguments.file.ends_with(".jar")) {
     throw UsageError(quote_path(arguments.file) +
-                     " is not a SQL file, and other kinds of job are not supported yet");
+                     " is a Java job. Weir runs a SQL file, or a C++ job built as a .so");
   }
-  const auto error = error_from([&] { package.text = read_file(arguments.file, kLargestScript); });
+  const bool is_cpp = is_library(arguments.file);
+  if (is_cpp && !arguments.variables.empty()) {
+    throw UsageError("--var is for SQL files. A C++ job takes its arguments after '--'");
+  }
+  if (!is_cpp && !package.arguments.empty()) {
+    throw UsageError("arguments after '--' are for C++ jobs. A SQL file takes --var NAME=VALUE");
+  }
+  const auto error = error_from([&] {
+    package.text = read_file(arguments.file, is_cpp ? api::kLargestLibrary : kLargestScript);
+  });
   if (error) throw UsageError(error->what());
   return package;
 }
 
 template <typename Lookup>
 Job compile(const JobPackage& package, Lookup variable) {
+  if (is_library(package.file_name)) return load_library_job(package);
   return sql::compile({.file_name = package.file_name,
                        .text = package.text,
                        .variable = variable,

@@ -1,16 +1,35 @@
 # What libweir.so exports, and what `cmake --install` installs.
+include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
+include(cmake/WeirJobs.cmake)
 
 set(weir_exports "${PROJECT_SOURCE_DIR}/cmake/exports.map")
 set_target_properties(weir_shared PROPERTIES
   OUTPUT_NAME weir
+  EXPORT_NAME weir
   SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
   LINK_DEPENDS "${weir_exports}"
   INSTALL_RPATH_USE_LINK_PATH ON)
-target_link_options(weir_shared PRIVATE "LINKER:--version-script=${weir_exports}")
+target_link_options(weir_shared PRIVATE "LINKER:--version-script=${weir_exports}"
+                    "LINKER:--undefined=weir_create_harness")
+target_include_directories(weir_shared INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+  "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+target_compile_features(weir_shared INTERFACE cxx_std_20)
+add_library(Weir::weir ALIAS weir_shared)
+
 set_target_properties(weir PROPERTIES
+  EXPORT_NAME cli
   INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}"
   INSTALL_RPATH_USE_LINK_PATH ON)
 
-install(TARGETS weir weir_shared)
+set(weir_package "${CMAKE_INSTALL_LIBDIR}/cmake/Weir")
+# A later release takes every job that an earlier one does.
+write_basic_package_version_file(WeirConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(TARGETS weir weir_shared EXPORT WeirTargets)
+install(DIRECTORY include/weir TYPE INCLUDE)
+install(EXPORT WeirTargets NAMESPACE Weir:: DESTINATION "${weir_package}")
+install(FILES cmake/WeirConfig.cmake cmake/WeirJobs.cmake
+              "${PROJECT_BINARY_DIR}/WeirConfigVersion.cmake"
+        DESTINATION "${weir_package}")

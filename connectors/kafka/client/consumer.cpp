@@ -107,6 +107,7 @@ struct Consumer::State {
   /// These own the bytes that `fetched` points to.
   std::vector<rd_kafka_message_t*> messages;
   Fetched fetched;
+  bool keeps_timestamps = false;
 };
 
 Consumer::Consumer(Properties properties, Isolation isolation, std::function<void()> on_ready)
@@ -114,6 +115,8 @@ Consumer::Consumer(Properties properties, Isolation isolation, std::function<voi
                                      std::move(on_ready))) {}
 
 Consumer::~Consumer() = default;
+
+void Consumer::keep_timestamps() { state_->keeps_timestamps = true; }
 
 void Consumer::assign(const Offsets& starts) {
   for (const auto& [partition, offset] : starts) {
@@ -134,6 +137,7 @@ const Fetched& Consumer::poll(std::size_t most_records, Duration wait) {
   fetched.positions.clear();
   fetched.keys.clear();
   fetched.values.clear();
+  fetched.timestamps.clear();
   fetched.ends.clear();
   fetched.gaps.clear();
 
@@ -158,6 +162,7 @@ const Fetched& Consumer::poll(std::size_t most_records, Duration wait) {
     fetched.positions.push_back({partition, message->offset});
     fetched.keys.push_back(view_of(message->key, message->key_len));
     fetched.values.push_back(view_of(message->payload, message->len));
+    if (state.keeps_timestamps) fetched.timestamps.push_back(rd_kafka_message_timestamp(message, nullptr));
   }
   return fetched;
 }

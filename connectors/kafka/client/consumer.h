@@ -35,6 +35,8 @@ struct Fetched {
   std::vector<Position> positions;
   std::vector<std::string_view> keys;
   std::vector<std::string_view> values;
+  /// In epoch milliseconds, or -1. Empty unless the consumer was told to keep them.
+  std::vector<std::int64_t> timestamps;
 
   /// A partition had nothing more to read before this offset. That also passes over commit
   /// markers and aborted records, which are never seen.
@@ -61,6 +63,9 @@ class Consumer {
   /// commit() needs a 'group.id'.
   Consumer(Properties properties, Isolation isolation, std::function<void()> on_ready = nullptr);
   ~Consumer();
+
+  /// Makes poll() fill Fetched::timestamps.
+  void keep_timestamps();
 
   /// Starts reading partitions, or moves within ones that have been released.
   void assign(const Offsets& starts);

@@ -29,7 +29,8 @@ class SinkWriter final : public Operator {
   SinkWriter(const SinkConfig& config, ProducerPool& pool, const OperatorContext& context)
       : config_(config),
         target_(decode_sink_target(context.coordinator_state)),
-        encoder_(config.make_encoder()),
+        encoder_(config.make_encoder ? config.make_encoder() : nullptr),
+        object_encoder_(config.make_object_encoder ? config.make_object_encoder(context) : nullptr),
         records_out_(context.metrics.counter(metric::kRecordsOut)),
         records_rejected_(context.metrics.counter(metric::kRecordsRejected)),
         partition_(static_cast<std::int32_t>(context.subtask) % target_.rules.partitions),
@@ -41,20 +42,14 @@ class SinkWriter final : public Operator {
         }) {}
 
   void process(const BatchPtr& batch, Output& /*out*/) override {
-    const EncodedRecords encoded = encoder_->encode(as_rows(*batch));
-    const std::size_t rows = batch->size();
-    for (std::size_t row = 0; row < rows; ++row) {
-      const OutgoingRecord record{
-          .key = encoded.keys ? bytes_or_null(*encoded.keys, row) : std::string_view(),
-          .value = bytes_or_null(encoded.values, row),
-          .partition = next_partition()};
-      if (!is_acceptable(record, target_.rules)) [[unlikely]] {
-        records_rejected_.add();
-        throw RowError(row, explain_refusal(record, target_));
-      }
-      append_record(record, block_);
+    if (object_encoder_) {
+      std::size_t row = 0;
+      object_encoder_->encode(*batch, target_.rules.partitions,
+                              [&](const OutgoingRecord& record) { append(record, row++); });
+    } else {
+      append_rows(as_rows(*batch));
     }
-    records_out_.add(rows);
+    records_out_.add(batch->size());
     if (!is_exactly_once() || block_.size() >= kSmallestBlock) hand_over();
   }
 
@@ -68,10 +63,31 @@ class SinkWriter final : public Operator {
     sender_.on_checkpoint_complete(barrier);
   }
   void on_checkpoint_aborted(BarrierId barrier) override { sender_.on_checkpoint_aborted(barrier); }
-  void close() override { sender_.close(); }
+  void close() override {
+    sender_.close();
+    if (object_encoder_) object_encoder_->close();
+  }
 
  private:
   bool is_exactly_once() const { return config_.guarantee == Guarantee::kExactlyOnce; }
+
+  void append_rows(const RowBatch& rows) {
+    const EncodedRecords encoded = encoder_->encode(rows);
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      append({.key = encoded.keys ? bytes_or_null(*encoded.keys, row) : std::string_view(),
+              .value = bytes_or_null(encoded.values, row)},
+             row);
+    }
+  }
+
+  void append(OutgoingRecord record, std::size_t row) {
+    if (record.partition == OutgoingRecord::kAnyPartition) record.partition = next_partition();
+    if (!is_acceptable(record, target_.rules)) [[unlikely]] {
+      records_rejected_.add();
+      throw RowError(row, explain_refusal(record, target_));
+    }
+    append_record(record, block_);
+  }
 
   std::int32_t next_partition() {
     if (config_.partitioner == Partitioner::kDefault) return OutgoingRecord::kAnyPartition;
@@ -90,6 +106,7 @@ class SinkWriter final : public Operator {
   const SinkConfig& config_;
   const SinkTarget target_;
   const std::unique_ptr<RecordEncoder> encoder_;
+  const std::unique_ptr<ObjectEncoder> object_encoder_;
   Counter& records_out_;
   Counter& records_rejected_;
   std::int32_t partition_;

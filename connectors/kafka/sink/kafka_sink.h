@@ -12,7 +12,7 @@ class ProducerPool;
 /// One for each process.
 std::shared_ptr<ProducerPool> make_producer_pool();
 
-/// A sink that takes RowBatches.
+/// A sink that takes RowBatches, or what its ObjectEncoder does.
 std::shared_ptr<const OperatorFactory> make_sink(SinkConfig config,
                                                  std::shared_ptr<ProducerPool> pool);
 

@@ -8,8 +8,10 @@
 #include <string_view>
 
 #include "base/time.h"
+#include "connectors/kafka/client/producer.h"
 #include "connectors/kafka/client/properties.h"
 #include "runtime/data/row_batch.h"
+#include "runtime/graph/operator.h"
 
 namespace weir::kafka {
 
@@ -42,6 +44,20 @@ class RecordEncoder {
   virtual EncodedRecords encode(const RowBatch& rows) = 0;
 };
 
+/// Turns the values of a C++ job into records. One instance serves one subtask.
+class ObjectEncoder {
+ public:
+  /// The record's views last for the call. If it names no partition, the sink's partitioner does.
+  using Writer = std::function<void(const OutgoingRecord&)>;
+
+  virtual ~ObjectEncoder() = default;
+
+  /// Writes one record for each value, for a topic with that many `partitions`.
+  virtual void encode(const Batch& batch, std::int32_t partitions, const Writer& write) = 0;
+  /// As in Operator.
+  virtual void close() = 0;
+};
+
 struct SinkConfig {
   Properties properties;
   std::string topic;
@@ -53,7 +69,9 @@ struct SinkConfig {
   Duration transaction_timeout{0};
   RecoveryPolicy recovery_policy = RecoveryPolicy::kFail;
 
+  /// One of these two is set.
   std::function<std::unique_ptr<RecordEncoder>()> make_encoder;
+  std::function<std::unique_ptr<ObjectEncoder>(const OperatorContext&)> make_object_encoder;
 };
 
 }  // namespace weir::kafka

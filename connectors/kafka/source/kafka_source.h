@@ -7,7 +7,7 @@
 
 namespace weir::kafka {
 
-/// A source that emits RowBatches.
+/// A source that emits RowBatches, or what its ObjectDecoder makes.
 std::shared_ptr<const OperatorFactory> make_source(SourceConfig config);
 
 }  // namespace weir::kafka

@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "connectors/kafka/client/cluster.h"
+#include "connectors/kafka/client/consumer.h"
+#include "runtime/graph/operator.h"
 #include "runtime/graph/watermark.h"
 #include "runtime/table/format.h"
 
@@ -37,6 +39,28 @@ class RecordDecoder {
                              std::span<const std::string_view> values) = 0;
 };
 
+struct DecodedObjects {
+  /// Null if the records gave no value.
+  BatchPtr batch;
+  Watermark proposed_watermark = kNoWatermark;
+  /// Records are numbered from the first that was decoded.
+  std::vector<Rejection> rejections;
+  /// Good records that gave no value.
+  std::size_t filtered = 0;
+};
+
+/// Turns records into the values of a C++ job. One instance serves one subtask.
+class ObjectDecoder {
+ public:
+  virtual ~ObjectDecoder() = default;
+
+  /// Takes `count` records of `fetched` from `first` on, which are all of `partition`.
+  virtual DecodedObjects decode(const TopicPartition& partition, const Fetched& fetched,
+                                std::size_t first, std::size_t count) = 0;
+  /// As in Operator.
+  virtual void close() = 0;
+};
+
 enum class CommitMode : std::uint8_t { kNever, kOnCheckpoint, kPeriodic };
 
 struct SourceConfig {
@@ -58,7 +82,12 @@ struct SourceConfig {
   bool skip_lost_records = false;
   std::size_t records_per_batch = 1024;
 
+  /// How long a partition without lag must stay so before it stops holding event time back.
+  std::optional<Duration> idle_timeout;
+
+  /// One of these two is set.
   std::function<std::unique_ptr<RecordDecoder>()> make_decoder;
+  std::function<std::unique_ptr<ObjectDecoder>(const OperatorContext&)> make_object_decoder;
   /// Empty if the table declares no watermark.
   WatermarkGeneratorFactory make_watermarks;
 };

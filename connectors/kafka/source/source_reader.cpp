@@ -30,7 +30,8 @@ SourceReader::SourceReader(const SourceConfig& config, const OperatorContext& co
                            std::shared_ptr<TopicWatcher> watcher)
     : config_(config),
       context_(context),
-      decoder_(config.make_decoder()),
+      decoder_(config.make_decoder ? config.make_decoder() : nullptr),
+      object_decoder_(config.make_object_decoder ? config.make_object_decoder(context) : nullptr),
       records_in_(context.metrics.counter(weir::metric::kRecordsIn)),
       records_filtered_(context.metrics.counter(weir::metric::kRecordsFiltered)),
       records_rejected_(context.metrics.counter(weir::metric::kRecordsRejected)),
@@ -45,6 +46,7 @@ SourceReader::SourceReader(const SourceConfig& config, const OperatorContext& co
       gauges_(context.metrics, *watcher_, splits_),
       consumer_(config.properties, config.isolation, context.wake),
       committer_(consumer_, gauges_, context.metrics) {
+  if (object_decoder_) consumer_.keep_timestamps();
   start_reading(0);
 }
 
@@ -59,6 +61,7 @@ void SourceReader::start_reading(std::size_t first_split) {
   for (std::size_t index = first_split; index < splits_.size(); ++index) {
     const Split& split = splits_[index];
     watermarks_.add_split(split.watermark);
+    last_active_at_.push_back(Clock::now());
     if (split.has_ended()) {
       watermarks_.end_split(index);
     } else {
@@ -95,16 +98,24 @@ void SourceReader::emit_records(const Fetched& fetched, Output& out) {
   for (std::size_t begin = 0, end = 0; begin < all.size(); begin = end) {
     const PartitionIndex partition = all[begin].partition;
     while (end < all.size() && all[end].partition == partition) ++end;
-    const std::optional<Offset> stop = splits_[split_of_[partition]].stop_offset;
+    const std::uint32_t split = split_of_[partition];
+    const std::optional<Offset> stop = splits_[split].stop_offset;
     std::size_t count = end - begin;
     while (stop && count > 0 && all[begin + count - 1].offset >= *stop) --count;
-    if (count > 0) {
+    if (count > 0 && object_decoder_) {
+      emit_objects(all.subspan(begin, count),
+                   object_decoder_->decode(splits_[split].partition, fetched, begin, count), out);
+    } else if (count > 0) {
       emit_rows(all.subspan(begin, count),
                 decoder_->decode(std::span(fetched.keys).subspan(begin, count),
                                  std::span(fetched.values).subspan(begin, count)),
                 out);
     }
     advance(partition, all[end - 1].offset + 1);
+    if (config_.idle_timeout) {
+      last_active_at_[split] = Clock::now();
+      watermarks_.set_idle(split, false);
+    }
   }
 }
 
@@ -137,6 +148,17 @@ void SourceReader::emit_rows(Positions positions, DecodedRows rows, Output& out)
                                      batch->origin_of(error.row()), error.what()));
   }
   out.emit(batch);
+}
+
+void SourceReader::emit_objects(Positions positions, const DecodedObjects& objects, Output& out) {
+  records_in_.add(positions.size());
+  for (const Rejection& rejection : objects.rejections) {
+    reject(positions[rejection.message], rejection.cause);
+  }
+  records_filtered_.add(objects.filtered);
+  if (!objects.batch) return;
+  watermarks_.observe(split_of_[positions.front().partition], objects.proposed_watermark);
+  out.emit(objects.batch);
 }
 
 void SourceReader::reject(const Fetched::Position& position, const std::string& cause) {
@@ -178,6 +200,7 @@ void SourceReader::follow_topics() {
   }
   if (view->ranges.empty()) return;
   if (config_.discovers_partitions) discover_partitions(*view);
+  if (config_.idle_timeout) find_idle_splits(*view);
   std::erase_if(gaps_, [&](const auto& entry) {
     const auto& [partition, gap] = entry;
     if (view->asked_at < gap.noticed_at) return false;
@@ -198,6 +221,16 @@ void SourceReader::discover_partitions(const TopicView& view) {
     }
   }
   if (splits_.size() > known) start_reading(known);
+}
+
+/// By the brokers' word, so that neither back-pressure nor an outage makes a partition idle.
+void SourceReader::find_idle_splits(const TopicView& view) {
+  for (std::size_t index = 0; index < splits_.size(); ++index) {
+    const auto range = view.ranges.find(splits_[index].partition);
+    watermarks_.set_idle(index, range != view.ranges.end() &&
+                                    range->second.readable_end <= splits_[index].next_offset &&
+                                    view.asked_at >= last_active_at_[index] + *config_.idle_timeout);
+  }
 }
 
 void SourceReader::resolve_gap(PartitionIndex partition, const Gap& gap, const LogRange& range) {
@@ -252,6 +285,9 @@ void SourceReader::on_checkpoint_complete(BarrierId barrier) {
   }
 }
 
-void SourceReader::close() { committer_.finish(Deadline(kLastCommitPatience, context_.cancelled)); }
+void SourceReader::close() {
+  committer_.finish(Deadline(kLastCommitPatience, context_.cancelled));
+  if (object_decoder_) object_decoder_->close();
+}
 
 }  // namespace weir::kafka

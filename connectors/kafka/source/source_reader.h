@@ -42,17 +42,20 @@ class SourceReader final : public Source {
   void start_reading(std::size_t first_split);
   void emit_records(const Fetched& fetched, Output& out);
   void emit_rows(Positions positions, DecodedRows rows, Output& out);
+  void emit_objects(Positions positions, const DecodedObjects& objects, Output& out);
   void reject(const Fetched::Position& position, const std::string& cause);
   void advance(PartitionIndex partition, Offset next_offset);
 
   void follow_topics();
   void discover_partitions(const TopicView& view);
+  void find_idle_splits(const TopicView& view);
   void resolve_gap(PartitionIndex partition, const Gap& gap, const LogRange& range);
   Offsets positions() const;
 
   const SourceConfig& config_;
   const OperatorContext& context_;
   const std::unique_ptr<RecordDecoder> decoder_;
+  const std::unique_ptr<ObjectDecoder> object_decoder_;
   Counter& records_in_;
   Counter& records_filtered_;
   Counter& records_rejected_;
@@ -67,6 +70,8 @@ class SourceReader final : public Source {
   std::shared_ptr<const std::vector<std::string>> split_names_;
   std::size_t splits_being_read_ = 0;
   SplitWatermarks watermarks_;
+  /// For each split, when it last gave a record, or was taken on.
+  std::vector<TimePoint> last_active_at_;
   /// Partitions whose next offset the broker lacks.
   std::map<PartitionIndex, Gap> gaps_;
 

@@ -1,0 +1,191 @@
+#include "connectors/kafka/api/kafka_nodes.h"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/text.h"
+#include "connectors/kafka/sink/kafka_sink.h"
+#include "connectors/kafka/source/kafka_source.h"
+#include "connectors/kafka/table/table_options.h"
+#include "runtime/api/event_time.h"
+#include "runtime/api/function_host.h"
+#include "runtime/api/record_batch.h"
+#include "runtime/table/plugins.h"
+
+namespace weir::kafka {
+namespace {
+
+std::optional<std::string_view> unless_null(std::string_view bytes) {
+  return bytes.data() == nullptr ? std::nullopt : std::optional(bytes);
+}
+
+std::string_view or_null(std::optional<std::string_view> bytes) {
+  if (!bytes) return {};
+  return bytes->empty() ? std::string_view("") : *bytes;
+}
+
+class UserDecoder final : public ObjectDecoder {
+ public:
+  /// The references must outlive it.
+  UserDecoder(const api::NodeSpec& spec, const api::EventTime& event_time,
+              const OperatorContext& context)
+      : event_time_(event_time),
+        host_(spec, context),
+        function_(api::clone_function<abi::KafkaDeserializer>(spec)) {
+    host_.call([&] { function_->open(host_); });
+  }
+
+  DecodedObjects decode(const TopicPartition& partition, const Fetched& fetched, std::size_t first,
+                        std::size_t count) override {
+    DecodedObjects objects;
+    abi::KafkaRecord record{.topic = partition.topic, .partition = partition.partition};
+    for (std::size_t i = first; i < first + count; ++i) {
+      record.offset = fetched.positions[i].offset;
+      record.timestamp = fetched.timestamps[i] < 0 ? abi::kNoTimestamp : fetched.timestamps[i];
+      record.key = unless_null(fetched.keys[i]);
+      record.value = unless_null(fetched.values[i]);
+      try {
+        host_.call([&] { objects.filtered += function_->deserialize(record) == 0 ? 1 : 0; });
+      } catch (const PermanentError& error) {
+        objects.rejections.push_back({i - first, error.what()});
+      }
+    }
+    host_.divert([&](std::unique_ptr<abi::Records> records) {
+      objects.proposed_watermark = event_time_.stamp(*records);
+      objects.batch = std::make_shared<api::RecordBatch>(std::move(records));
+    });
+    host_.call([&] { function_->flush(); });
+    return objects;
+  }
+
+  void close() override {
+    host_.call([&] { function_->close(); });
+  }
+
+ private:
+  const api::EventTime& event_time_;
+  api::FunctionHost host_;
+  const std::unique_ptr<abi::KafkaDeserializer> function_;
+};
+
+class UserEncoder final : public ObjectEncoder, private abi::KafkaWriter {
+ public:
+  /// The references must outlive it.
+  UserEncoder(const api::NodeSpec& spec, const OperatorContext& context)
+      : host_(spec, context), function_(api::clone_function<abi::KafkaSerializer>(spec)) {
+    host_.call([&] { function_->open(host_); });
+  }
+
+  void encode(const Batch& batch, std::int32_t partitions, const Writer& write) override {
+    partitions_ = partitions;
+    write_ = &write;
+    host_.call([&] { function_->serialize(api::records_of(batch), partitions, *this); });
+  }
+
+  void close() override {
+    host_.call([&] { function_->close(); });
+  }
+
+ private:
+  void write(std::optional<std::string_view> key, std::optional<std::string_view> value,
+             std::optional<std::int32_t> partition) override {
+    if (partition && (*partition < 0 || *partition >= partitions_)) {
+      throw PermanentError(fmt::format("a record is meant for partition {}, and the topic has {}",
+                                       *partition, count_of(partitions_, "partition")));
+    }
+    (*write_)({.key = or_null(key),
+               .value = or_null(value),
+               .partition = partition.value_or(OutgoingRecord::kAnyPartition)});
+  }
+
+  api::FunctionHost host_;
+  const std::unique_ptr<abi::KafkaSerializer> function_;
+  std::int32_t partitions_ = 0;
+  const Writer* write_ = nullptr;
+};
+
+/// `own_prefix` is "scan." or "sink.".
+OptionMap table_options_of(const api::NodeSpec& spec, std::string_view own_prefix) {
+  constexpr std::string_view kPrefix = "kafka.";
+  OptionMap options;
+  for (const auto& [key, value] : spec.options) {
+    if (key.starts_with(kPrefix)) options[key.substr(kPrefix.size())] = value;
+  }
+  check_option_keys(options, {});
+  for (const auto& [key, value] : options) {
+    const bool is_own = key == "topic" || key == "topic-pattern" ||
+                        key.starts_with(kPropertiesPrefix) || key.starts_with(own_prefix);
+    // The stream's own settings stand for these.
+    if (!is_own || key.ends_with(".parallelism") || key.starts_with("scan.watermark.")) {
+      OptionReader(options).fail(key, "is only for SQL tables");
+    }
+  }
+  return options;
+}
+
+/// Parsing options needs no plugin.
+PlanningContext planning_context(const api::PlanContext& context) {
+  static const Plugins none;
+  return {context.config, none, context.notices};
+}
+
+void plan_source(const api::NodeSpec& spec, const api::PlanContext& context, Node& node) {
+  if (!spec.function) throw UsageError("it needs set_value_deserializer or set_deserializer");
+  SourceConfig config =
+      parse_source_options(table_options_of(spec, "scan."), planning_context(context));
+  const api::EventTime event_time(spec);
+  config.idle_timeout = event_time.idle_timeout();
+  config.make_object_decoder = [spec, event_time](const OperatorContext& subtask) {
+    return std::make_unique<UserDecoder>(spec, event_time, subtask);
+  };
+
+  node.uid = "source:" + api::identity_of_source(spec);
+  node.details = {fmt::format("kafka topic '{}', {}", fmt::join(config.topics, "', '"),
+                              to_string(config.isolation)),
+                  fmt::format("from {}, {}", config.start.to_string(),
+                              config.bound ? "to " + config.bound->to_string() : "unbounded"),
+                  event_time.to_string()};
+  node.factory = make_source(std::move(config));
+}
+
+void plan_sink(const api::NodeSpec& spec, const api::PlanContext& context,
+               const std::shared_ptr<ProducerPool>& pool, Node& node) {
+  if (!spec.function) throw UsageError("it needs set_value_serializer or set_record_serializer");
+  SinkConfig config =
+      parse_sink_options(table_options_of(spec, "sink."), planning_context(context));
+  config.make_object_encoder = [spec](const OperatorContext& subtask) {
+    return std::make_unique<UserEncoder>(spec, subtask);
+  };
+
+  node.details = {
+      fmt::format("kafka topic {}, {} partitioner", quote(config.topic),
+                  spec.option("own partitioner") ? "its own" : to_string(config.partitioner)),
+      to_string(config.guarantee)};
+  if (config.guarantee == Guarantee::kExactlyOnce) {
+    node.uid = std::string(kExactlyOnceUidPrefix) + config.prefix;
+    node.details[1] += ", transactional id prefix " + quote(config.prefix);
+  } else {
+    // Its state only says which topic it writes, so two such sinks may trade theirs.
+    node.uid = "sink:" + config.topic;
+    while (std::ranges::contains(context.graph.nodes(), node.uid, &Node::uid)) node.uid += '+';
+  }
+  node.factory = make_sink(std::move(config), pool);
+}
+
+}  // namespace
+
+api::NodeKinds node_kinds() {
+  return {{"kafka_source", plan_source},
+          {"kafka_sink", [pool = make_producer_pool()](const api::NodeSpec& spec,
+                                                       const api::PlanContext& context, Node& node) {
+             plan_sink(spec, context, pool, node);
+           }}};
+}
+
+}  // namespace weir::kafka

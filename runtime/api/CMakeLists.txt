@@ -1,0 +1,27 @@
+# The installed headers.
+add_library(weir_headers INTERFACE)
+target_include_directories(weir_headers INTERFACE "${PROJECT_SOURCE_DIR}/include")
+
+weir_library(weir_api
+  SOURCES
+    blueprint.cpp
+    event_time.cpp
+    function_host.cpp
+    harness.cpp
+    keyed_access.cpp
+    keyed_input.cpp
+    keyed_process_operator.cpp
+    library_check.cpp
+    library_job.cpp
+    pieces.cpp
+    planner.cpp
+    record_batch.cpp
+    transform_operator.cpp
+    user_code.cpp
+    user_sink.cpp
+    user_source.cpp
+    watermark_operator.cpp
+    window_operator.cpp
+    window_rule.cpp
+  PUBLIC weir_graph weir_headers
+  PRIVATE weir_keyed ${CMAKE_DL_LIBS})
