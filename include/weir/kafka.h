@@ -63,14 +63,14 @@ class FixedPartitioner final : public KafkaPartitioner<T> {
 /// An offset in each partition, to start or to stop at.
 class OffsetsInitializer {
  public:
-  static OffsetsInitializer earliest() { return OffsetsInitializer({{"mode", "earliest-offset"}}); }
-  static OffsetsInitializer latest() { return OffsetsInitializer({{"mode", "latest-offset"}}); }
+  static OffsetsInitializer earliest() { return OffsetsInitializer(Options{{"mode", "earliest-offset"}}); }
+  static OffsetsInitializer latest() { return OffsetsInitializer(Options{{"mode", "latest-offset"}}); }
   /// The consumer group's. Where it has none, the property 'auto.offset.reset' decides.
   static OffsetsInitializer committed_offsets() {
-    return OffsetsInitializer({{"mode", "group-offsets"}});
+    return OffsetsInitializer(Options{{"mode", "group-offsets"}});
   }
   static OffsetsInitializer timestamp(Timestamp time) {
-    return OffsetsInitializer({{"mode", "timestamp"}, {"timestamp-millis", std::to_string(time)}});
+    return OffsetsInitializer(Options{{"mode", "timestamp"}, {"timestamp-millis", std::to_string(time)}});
   }
   /// By partition, for a source with one topic.
   static OffsetsInitializer offsets(const std::map<std::int32_t, std::int64_t>& offsets) {
@@ -78,7 +78,7 @@ class OffsetsInitializer {
     for (const auto& [partition, offset] : offsets) {
       list += "partition:" + std::to_string(partition) + ",offset:" + std::to_string(offset) + ";";
     }
-    return OffsetsInitializer({{"mode", "specific-offsets"}, {"specific-offsets", list}});
+    return OffsetsInitializer(Options{{"mode", "specific-offsets"}, {"specific-offsets", list}});
   }
 
  private:

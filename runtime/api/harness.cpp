@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <filesystem>
 #include <map>
@@ -16,6 +17,7 @@
 #include "runtime/api/library_check.h"
 #include "runtime/api/planner.h"
 #include "runtime/api/record_batch.h"
+#include "runtime/graph/signature.h"
 #include "state/keyed/state_resources.h"
 
 /// The library's side of weir/testing.h.
@@ -265,7 +267,7 @@ class Harness final : public abi::Harness {
         throw UsageError(fmt::format("no operator takes the state {} of the snapshot: {}",
                                      quote(uid), state.signature));
       }
-      if (node->signature != state.signature) {
+      if (!can_take_over(state.signature, node->signature)) {
         throw UsageError(fmt::format("the state of {} was saved as \"{}\", and is now \"{}\"",
                                      quote(uid), state.signature, node->signature));
       }

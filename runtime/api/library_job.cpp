@@ -39,10 +39,12 @@ void* open_library(std::string_view bytes) {
   if (descriptor < 0) {
     throw UsageError("there is no memory file for it: " + std::generic_category().message(errno));
   }
-  // The loader knows a library by its path, so the descriptor of one that it has stays open.
-  const std::string path = fmt::format("/proc/self/fd/{}", descriptor);
   void* library = nullptr;
   const std::optional<Error> error = error_from([&] {
+    // The loader knows a library by its path, so the descriptor of one that it has stays open. A
+    // debugger opens that path too, and "self" would then be the debugger.
+    const std::string path =
+        fmt::format("{}/fd/{}", std::filesystem::canonical("/proc/self").string(), descriptor);
     File::create(path).write(bytes);
     library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) {
