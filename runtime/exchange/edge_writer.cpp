@@ -16,6 +16,7 @@ constexpr Duration kQueueTime = 250ms;
 /// What a reader's channels may hold between them however little it took lately, so that a rare
 /// record does not stop its writer for a round trip.
 constexpr std::size_t kSpareRecords = 16;
+constexpr std::size_t kLeastSpareRecords = 2;
 
 /// The channels of an edge share the first, and none gets more than the second.
 constexpr std::size_t kEdgeBytes = std::size_t{32} << 20;
@@ -23,17 +24,12 @@ constexpr std::size_t kChannelBytes = std::size_t{4} << 20;
 /// A larger batch is sent in halves.
 constexpr std::size_t kLargestBatchBytes = std::size_t{16} << 20;
 
+/// A tick that is taken wakes nobody, so a writer with a newer one looks again after this.
+constexpr Duration kTickRetry = 50ms;
+
 /// Ticks cost the whole edge about the same, however many channels it has.
 Clock::duration tick_interval_of(std::size_t channels) {
   return std::clamp<Clock::duration>(10us * static_cast<std::int64_t>(channels), 5ms, 1s);
-}
-
-/// Tests `condition`, and arranges a wake-up if it is false.
-template <typename Condition>
-bool holds_or_await(Ledger& ledger, Condition condition) {
-  if (condition()) return true;
-  ledger.is_awaited = true;
-  return condition();
 }
 
 }  // namespace
@@ -43,7 +39,7 @@ EdgeWriter::EdgeWriter(JobExchange& exchange, std::size_t route, std::size_t sub
       route_(exchange.routes()[route]),
       codec_(*route_.edge->codec),
       channel_bytes_(std::min(kChannelBytes, kEdgeBytes / (route_.writers * route_.fan_out()))),
-      spare_records_(kSpareRecords / route_.fan_in()),
+      spare_records_(std::max(kSpareRecords / route_.fan_in(), kLeastSpareRecords)),
       tick_interval_(tick_interval_of(route_.writers * route_.fan_out())),
       next_in_turn_(subtask % route_.fan_out()) {
   channels_.reserve(route_.fan_out());
@@ -151,15 +147,14 @@ TimePoint EdgeWriter::announce(TimePoint now) {
   for (Channel& channel : channels_) {
     if (channel.told == progress_) continue;
     // A channel holds one tick at most.
-    Ledger& ledger = *channel.ledger;
-    if (holds_or_await(ledger, [&] { return ledger.ticks >= channel.spent.ticks; })) {
+    if (channel.ledger->ticks >= channel.spent.ticks) {
       ++channel.spent.ticks;
       send(channel, Element::Tick{});
     } else {
       has_untold_progress_ = true;
     }
   }
-  return TimePoint::max();
+  return has_untold_progress_ ? std::max(next_announcement_, now + kTickRetry) : TimePoint::max();
 }
 
 bool EdgeWriter::has_room() {
@@ -167,7 +162,10 @@ bool EdgeWriter::has_room() {
   const TimePoint now = Clock::now();
   for (; !in_doubt_.empty(); in_doubt_.pop_back()) {
     Channel& channel = *in_doubt_.back();
-    if (!holds_or_await(*channel.ledger, [&] { return has_credit(channel, now); })) return false;
+    if (!has_credit(channel, now)) {
+      channel.ledger->is_awaited = true;
+      if (!has_credit(channel, now)) return false;
+    }
     channel.is_in_doubt = false;
   }
   return true;

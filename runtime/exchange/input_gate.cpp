@@ -17,6 +17,13 @@ bool is_small(const Element::Records& records) {
   return records.count < kSmallBatch && records.bytes < kSmallBatchBytes && records.taken == 0;
 }
 
+/// It keeps the wake-ups of all the readers of a wide edge to some thousands a second.
+Clock::duration pause_for(std::size_t inputs) {
+  using namespace std::chrono_literals;
+  if (inputs < 8) return {};
+  return std::min<Clock::duration>(250us * static_cast<std::int64_t>(inputs), 50ms);
+}
+
 std::size_t count_inputs(const JobExchange& exchange, TaskId task) {
   std::size_t inputs = 0;
   for (const Route& route : exchange.routes()) {
@@ -33,6 +40,7 @@ InputGate::InputGate(JobExchange& exchange, TaskId task)
       open_inputs_(count_inputs(exchange, task)),
       aligner_(open_inputs_),
       merger_(open_inputs_),
+      pause_(pause_for(open_inputs_)),
       can_join_(exchange.routes().size()) {}
 
 const Route& InputGate::route_of(const Element& element) const {
@@ -40,7 +48,7 @@ const Route& InputGate::route_of(const Element& element) const {
 }
 
 void InputGate::look_ahead() {
-  while (!aligned() && (!queue_.empty() || station_.collect(queue_))) {
+  while (!aligned() && (!queue_.empty() || collect())) {
     Element& next = queue_.front();
     const Route& route = route_of(next);
     const std::size_t input = route.first_input + (route.is_forward() ? 0 : next.channel.writer);
@@ -64,6 +72,18 @@ void InputGate::look_ahead() {
     queue_.pop_front();
     if (has_freed) free_held();
   }
+}
+
+bool InputGate::collect() {
+  if (paused_until_ && Clock::now() < *paused_until_) return false;
+  paused_until_.reset();
+  if (!station_.collect(queue_)) return false;
+  if (pause_ > Clock::duration::zero()) paused_until_ = Clock::now() + pause_;
+  return true;
+}
+
+TimePoint InputGate::next_look() const {
+  return paused_until_ && queue_.empty() && !aligned() ? *paused_until_ : TimePoint::max();
 }
 
 void InputGate::settle(BarrierId barrier) {

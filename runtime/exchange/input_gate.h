@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/time.h"
 #include "runtime/exchange/barrier_aligner.h"
 #include "runtime/exchange/job_exchange.h"
 #include "runtime/exchange/progress_merger.h"
@@ -23,9 +24,11 @@ class InputGate {
   /// `exchange` must outlive it.
   InputGate(JobExchange& exchange, TaskId task);
 
-  /// Takes in all that comes before the next records, or the next aligned barrier. The task is
-  /// woken when there is more. So a task that cannot take records still sees barriers.
+  /// Takes in all that comes before the next records, or the next aligned barrier. So a task that
+  /// cannot take records still sees barriers.
   void look_ahead();
+  /// When to look again, if the task is not woken before.
+  TimePoint next_look() const;
 
   /// These tell what look_ahead() has found.
   const Progress& progress() const { return merger_.merged(); }
@@ -42,6 +45,7 @@ class InputGate {
   void settle(BarrierId barrier);
 
  private:
+  bool collect();
   const Route& route_of(const Element& element) const;
   Element::Records& next_records() { return std::get<Element::Records>(queue_.front().content); }
   BatchPtr take_from_next(std::size_t count);
@@ -54,6 +58,10 @@ class InputGate {
   BarrierAligner aligner_;
   ProgressMerger merger_;
   bool has_seen_stop_ = false;
+
+  /// A task with many inputs lets them gather for this long, instead of waking for each one.
+  const Clock::duration pause_;
+  std::optional<TimePoint> paused_until_;
 
   std::deque<Element> queue_;
   /// What came behind the barrier being aligned. Its credit is not refunded, so its writers stop.

@@ -114,9 +114,10 @@ void JobExchange::refund(ChannelId channel, const Credit& credit) {
     return links_[process_of_[channel.writer]]->send(frame.view());
   }
   Ledger& account = ledger(channel);
-  if (credit.records > 0) account.records += credit.records;
-  if (credit.bytes > 0) account.bytes += credit.bytes;
   if (credit.ticks > 0) account.ticks += credit.ticks;
+  if (credit.records == 0) return;
+  account.records += credit.records;
+  account.bytes += credit.bytes;
   if (account.is_awaited && account.is_awaited.exchange(false)) {
     station({routes_[channel.route].writer_chain, channel.writer}).wake();
   }

@@ -43,7 +43,7 @@ struct Ledger {
   std::atomic<std::uint64_t> records = 0;
   std::atomic<std::uint64_t> bytes = 0;
   std::atomic<std::uint64_t> ticks = 0;
-  /// The writer asks to be woken when more comes. It must look again after setting this.
+  /// The writer asks to be woken when records are refunded. It must look again after setting this.
   std::atomic<bool> is_awaited = false;
 };
 

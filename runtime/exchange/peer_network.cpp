@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// A message costs far more than a frame, so a busy link sends only this often.
-constexpr Duration kSendInterval = 2ms;
+constexpr Duration kSendInterval = 5ms;
 /// A message takes no more frames once it is this large.
 constexpr std::size_t kFullMessage = std::size_t{1} << 20;
 static_assert(kFullMessage + kLargestFrame < kLargestMessage);

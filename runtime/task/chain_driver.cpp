@@ -18,7 +18,8 @@ ChainDriver::ChainDriver(OperatorChain& chain, JobExchange& exchange, TaskId tas
 }
 
 TimePoint ChainDriver::step() {
-  const TimePoint next = advance() ? TimePoint::min() : time_of_next_work();
+  TimePoint next = advance() ? TimePoint::min() : time_of_next_work();
+  if (gate_) next = std::min(next, gate_->next_look());
   return std::min(next, chain_.announce(Clock::now()));
 }
 

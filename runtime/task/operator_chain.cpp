@@ -9,15 +9,25 @@
 namespace weir {
 namespace {
 
-/// About how long a batch takes in a chain that is too slow for full ones.
-constexpr Duration kBatchTime{100};
+using namespace std::chrono_literals;
+
 constexpr std::size_t kFullBatch = 1024;
+
+/// About how long a batch takes in a chain that is too slow for full ones. One that is split many
+/// ways gets longer, since it waits for the slowest of its readers however small it is.
+Duration batch_time_of(const JobExchange& exchange, std::size_t chain) {
+  std::size_t ways = 0;
+  for (const Route& route : exchange.routes()) {
+    if (route.writer_chain == chain) ways = std::max(ways, route.fan_out());
+  }
+  return std::min(100ms + 2ms * static_cast<std::int64_t>(ways), 500ms);
+}
 
 }  // namespace
 
 OperatorChain::OperatorChain(const JobGraph& graph, TaskId task, JobExchange& exchange,
                              const ContextOfNode& context_of)
-    : read_lately_(kBatchTime), worked_lately_(kBatchTime) {
+    : read_lately_(batch_time_of(exchange, task.chain)), worked_lately_(read_lately_) {
   std::map<NodeIndex, ChainedOperator*> operator_of;
   const std::vector<Chain> chains = graph.chains();
   for (const NodeIndex index : chains.at(task.chain)) {

@@ -383,8 +383,8 @@ TEST(Credit, BoundsBytesHoweverManyRecordsWereTakenLately) {
 }
 
 TEST(Credit, BoundsAnEdgeOfFortyThousandChannels) {
-  const BatchPtr batch = batch_of(count_from(0, 200), 100);
-  EXPECT_EQ(bytes_in_flight(200, batch), 200 * row_batch_codec()->footprint(*batch));
+  const BatchPtr batch = batch_of(count_from(0, 200), 1000);
+  EXPECT_LE(bytes_in_flight(200, batch), (32 << 20) + 200 * row_batch_codec()->footprint(*batch));
 }
 
 TEST(Credit, AHugeBatchIsSentInParts) {
