@@ -18,7 +18,8 @@ std::optional<Address> Address::parse(std::string_view text) {
   const bool is_bracketed = text.starts_with('[');
   const std::size_t end = is_bracketed ? text.find(']') : std::min(text.find(':'), text.size());
   if (end == std::string_view::npos) return std::nullopt;
-  Address address{.host = std::string(is_bracketed ? text.substr(1, end - 1) : text.substr(0, end))};
+  Address address{.host =
+                      std::string(is_bracketed ? text.substr(1, end - 1) : text.substr(0, end))};
   const auto is_host_character = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_' || c == ':';
   };

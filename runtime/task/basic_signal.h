@@ -14,8 +14,8 @@ class BasicSignal final : public Signal {
  public:
   void raise() override {
     if (raised_.exchange(true)) return;
-    // Once we have had the mutex, the waiter cannot be between its check and its sleep. It is let go
-    // first, or the waiter would wake only to wait for it.
+    // Once we have had the mutex, the waiter cannot be between its check and its sleep. It is let
+    // go first, or the waiter would wake only to wait for it.
     std::unique_lock lock(mutex_);
     lock.unlock();
     changed_.notify_one();

@@ -115,6 +115,7 @@ class Tasks : public testing::Test {
 
   std::vector<Address> addresses() const {
     std::vector<Address> all;
+    all.reserve(processes.size());
     for (const Process& process : processes) all.push_back(process.address());
     return all;
   }
