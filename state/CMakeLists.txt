@@ -2,9 +2,11 @@ weir_proto_library(weir_state_proto PROTOS checkpoint.proto)
 
 weir_library(weir_state
   SOURCES
+    checkpoint_directory.cpp
     directory_store.cpp
     manifest.cpp
     memory_store.cpp
+    savepoint.cpp
     state_table.cpp
   PUBLIC weir_base
   PRIVATE weir_state_proto RocksDB::rocksdb-shared)

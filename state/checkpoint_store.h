@@ -48,7 +48,8 @@ std::unique_ptr<CheckpointStore> open_directory_store(const std::string& directo
                                                       const std::string& job_name,
                                                       std::size_t retained);
 
-/// A store for a job without checkpointing. It keeps what is published in memory.
-std::unique_ptr<CheckpointStore> open_memory_store();
+/// A store for a job without checkpointing. It keeps what is published in memory. Only a savepoint
+/// or a rescale attaches files: they go in a folder under `scratch` that is deleted with the store.
+std::unique_ptr<CheckpointStore> open_memory_store(const std::string& scratch);
 
 }  // namespace weir

@@ -13,18 +13,14 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "state/checkpoint_directory.h"
 #include "state/checkpoint_store.h"
-#include "state/manifest.h"
-#include "state/state_table.h"
 
 namespace weir {
 namespace {
 
-constexpr std::string_view kManifestPrefix = "manifest-";
+constexpr std::string_view kManifestPrefix = CheckpointDirectory::kManifestPrefix;
 constexpr std::string_view kAttemptPrefix = "attempt-";
-constexpr std::string_view kTablePrefix = "state-";
-constexpr std::string_view kUnpublishedPrefix = "unpublished-";
-constexpr std::size_t kLargestManifest = std::size_t{256} << 20;
 
 /// One path component that no other job name gives, whatever the name holds.
 std::string directory_name_for(const std::string& job_name) {
@@ -40,65 +36,39 @@ std::string directory_name_for(const std::string& job_name) {
   return fmt::format("{}~{:016x}", name.substr(0, kLongest), checksum(job_name));
 }
 
-/// Runs `read`, and words its failure as damage to the file at `path`.
-template <typename Read>
-void read_or_report_damage(const std::string& path, Read read) {
-  const std::optional<Error> error = error_from(read);
-  if (!error) return;
-  if (error->restart_can_help()) throw Error(*error);
-  throw PermanentError(fmt::format(
-      "cannot use the newest checkpoint, because of the file {}: {}. An older checkpoint would "
-      "repeat output, so restore this file, or start over with --fresh",
-      quote_path(path), error->what()));
-}
-
-void verify(const std::string& path, const FileDigest& expected) {
-  read_or_report_damage(path, [&] {
-    if (!path_exists(path)) throw PermanentError("it is missing");
-    const FileDigest actual = digest_file(path);
-    if (actual.size != expected.size) {
-      throw PermanentError(fmt::format("it has {} instead of {}", count_of(actual.size, "byte"),
-                                       with_commas(expected.size)));
-    }
-    if (actual != expected) throw PermanentError("its checksum does not match");
-  });
-}
-
 class DirectoryStore final : public CheckpointStore {
  public:
   DirectoryStore(std::string directory, File lock, std::size_t retained)
       : directory_(std::move(directory)), lock_(std::move(lock)), retained_(retained) {}
 
-  std::string location() const override { return directory_; }
-  std::string attachment_directory() const override { return directory_ + "/attached"; }
+  std::string location() const override { return directory_.path(); }
+  std::string attachment_directory() const override { return directory_.attachments(); }
 
   CheckpointNumber next_number() override {
-    const std::vector<std::uint64_t> numbers = numbers_after(kManifestPrefix);
+    const std::vector<std::uint64_t> numbers = directory_.numbers_after(kManifestPrefix);
     return CheckpointNumber(numbers.empty() ? 0 : numbers.back() + 1);
   }
 
   std::optional<Checkpoint> load_newest() override {
-    const std::vector<std::uint64_t> numbers = numbers_after(kManifestPrefix);
+    const std::vector<std::uint64_t> numbers = directory_.numbers_after(kManifestPrefix);
     if (numbers.empty()) return std::nullopt;
-    Manifest manifest;
-    read_or_report_damage(path_of(kManifestPrefix, numbers.back()),
-                          [&] { manifest = read_manifest(numbers.back()); });
-    for (const auto& [path, digest] : files_of(manifest)) verify(path, digest);
-    if (manifest.state_table) {
-      const std::string path = path_of(manifest.state_table->name);
-      read_or_report_damage(
-          path, [&] { restore_state_entries(read_state_table(path), manifest.checkpoint); });
-    }
-    return std::move(manifest.checkpoint);
+    Checkpoint newest;
+    const std::optional<Error> error = error_from([&] { newest = directory_.load(numbers.back()); });
+    if (!error) return newest;
+    if (error->restart_can_help()) throw Error(*error);
+    throw PermanentError(fmt::format(
+        "cannot use the newest checkpoint, because of {}. An older checkpoint would repeat output, "
+        "so restore this file, or start over with --fresh",
+        error->what()));
   }
 
   Attempt highest_attempt() override {
-    const std::vector<std::uint64_t> numbers = numbers_after(kAttemptPrefix);
+    const std::vector<std::uint64_t> numbers = directory_.numbers_after(kAttemptPrefix);
     return Attempt(numbers.empty() ? 0 : numbers.back());
   }
 
   void claim(Attempt attempt) override {
-    create_if_absent(path_of(kAttemptPrefix, attempt.value()), "", attempt);
+    create_if_absent(directory_.path_of(kAttemptPrefix, attempt.value()), "", attempt);
     check_not_superseded(attempt);
   }
 
@@ -110,14 +80,14 @@ class DirectoryStore final : public CheckpointStore {
   }
 
   void remove_old_checkpoints() override {
-    std::vector<std::uint64_t> old = numbers_after(kManifestPrefix);
+    std::vector<std::uint64_t> old = directory_.numbers_after(kManifestPrefix);
     if (old.size() <= retained_) return;
     const std::vector<std::uint64_t> kept(old.end() - static_cast<std::ptrdiff_t>(retained_),
                                           old.end());
     old.resize(old.size() - retained_);
     const std::set<std::string> needed = paths_listed_by(kept);
     const std::set<std::string> listed = paths_listed_by(old);
-    for (const std::uint64_t number : old) remove_file(path_of(kManifestPrefix, number));
+    for (const std::uint64_t number : old) remove_file(directory_.path_of(kManifestPrefix, number));
     for (const std::string& path : listed) {
       if (!needed.contains(path)) remove_file(path);
     }
@@ -125,74 +95,32 @@ class DirectoryStore final : public CheckpointStore {
 
   void remove_leftovers() override {
     remove_old_checkpoints();
-    const std::set<std::string> needed = paths_listed_by(numbers_after(kManifestPrefix));
+    const std::set<std::string> needed = paths_listed_by(directory_.numbers_after(kManifestPrefix));
     const auto remove_unless_needed = [&](const std::string& path) {
       if (!needed.contains(path)) remove_file(path);
     };
     for (const std::string& name : list_directory(attachment_directory())) {
       remove_unless_needed(attachment_directory() + "/" + name);
     }
-    for (const std::string& name : list_directory(directory_)) {
-      if (name.starts_with(kTablePrefix) || name.starts_with(kUnpublishedPrefix)) {
-        remove_unless_needed(path_of(name));
+    for (const std::string& name : list_directory(location())) {
+      if (name.starts_with(CheckpointDirectory::kTablePrefix) || name.starts_with(CheckpointDirectory::kUnpublishedPrefix)) {
+        remove_unless_needed(directory_.path_of(name));
       }
     }
-    const std::vector<std::uint64_t> attempts = numbers_after(kAttemptPrefix);
+    const std::vector<std::uint64_t> attempts = directory_.numbers_after(kAttemptPrefix);
     for (const std::uint64_t attempt : attempts) {
-      if (attempt != attempts.back()) remove_file(path_of(kAttemptPrefix, attempt));
+      if (attempt != attempts.back()) remove_file(directory_.path_of(kAttemptPrefix, attempt));
     }
   }
 
  private:
-  std::string path_of(const std::string& name) const { return directory_ + "/" + name; }
-  std::string path_of(std::string_view prefix, std::uint64_t number) const {
-    return fmt::format("{}/{}{}", directory_, prefix, number);
-  }
-
-  /// The numbers of the files named `prefix` and a number, ascending.
-  std::vector<std::uint64_t> numbers_after(std::string_view prefix) const {
-    std::vector<std::uint64_t> numbers;
-    for (const std::string& name : list_directory(directory_)) {
-      if (!name.starts_with(prefix)) continue;
-      const std::optional<std::int64_t> number = parse_integer(name.substr(prefix.size()));
-      if (number && *number >= 0) numbers.push_back(static_cast<std::uint64_t>(*number));
-    }
-    std::ranges::sort(numbers);
-    return numbers;
-  }
-
-  Manifest read_manifest(std::uint64_t number) const {
-    Manifest manifest =
-        decode_manifest(read_file(path_of(kManifestPrefix, number), kLargestManifest));
-    if (manifest.checkpoint.number.value() != number) {
-      throw PermanentError(
-          fmt::format("it holds checkpoint {}", manifest.checkpoint.number.value()));
-    }
-    return manifest;
-  }
-
-  std::vector<std::pair<std::string, FileDigest>> files_of(const Manifest& manifest) const {
-    std::vector<std::pair<std::string, FileDigest>> files;
-    if (manifest.state_table) {
-      files.emplace_back(path_of(manifest.state_table->name), manifest.state_table->digest);
-    }
-    for (const auto& [uid, state] : manifest.checkpoint.operators) {
-      for (const SubtaskState& subtask : state.subtasks) {
-        for (const AttachedFile& file : subtask.files) {
-          files.emplace_back(attachment_directory() + "/" + file.name, file.digest);
-        }
-      }
-    }
-    return files;
-  }
-
   /// A manifest that cannot be read lists nothing, unless it is the newest: a fresh start leaves a
   /// damaged one behind, and that must not block cleaning for ever.
   std::set<std::string> paths_listed_by(const std::vector<std::uint64_t>& numbers) {
     std::set<std::string> paths;
     for (const std::uint64_t number : numbers) {
       const std::optional<Error> error = error_from([&] {
-        for (const auto& [path, digest] : files_of(read_manifest(number))) paths.insert(path);
+        for (const auto& [path, digest] : directory_.files_of(directory_.read_manifest(number))) paths.insert(path);
       });
       if (error && CheckpointNumber(number).next() == next_number()) throw Error(*error);
     }
@@ -200,44 +128,29 @@ class DirectoryStore final : public CheckpointStore {
   }
 
   void write(const Checkpoint& checkpoint) {
-    std::optional<AttachedFile> table;
-    if (!checkpoint.operators.empty()) {
-      const std::string name = fmt::format("{}{}-{}.sst", kTablePrefix, checkpoint.number.value(),
-                                           checkpoint.attempt.value());
-      write_state_table(path_of(name), state_entries_of(checkpoint));
-      table = {.name = name, .digest = digest_file(path_of(name))};
-      sync_directory(directory_);
-    }
+    const std::string manifest = directory_.write_all_but_manifest(checkpoint);
     // Old manifests are deleted, so a free number does not prove that this writer is current.
     // Checking here keeps a stale writer from leaving a manifest; publish() closes the race.
     check_not_superseded(checkpoint.attempt);
-    create_if_absent(path_of(kManifestPrefix, checkpoint.number.value()),
-                     encode_manifest(checkpoint, table), checkpoint.attempt);
+    create_if_absent(directory_.path_of(kManifestPrefix, checkpoint.number.value()),
+                     manifest, checkpoint.attempt);
   }
 
-  /// Makes `path` appear whole and durably, or not at all.
   void create_if_absent(const std::string& path, std::string_view content, Attempt attempt) {
-    const std::string unpublished = path_of(std::string(kUnpublishedPrefix) + random_id());
-    File file = File::create(unpublished);
-    file.write(content);
-    file.sync();
-    if (!rename_if_absent(unpublished, path)) {
-      remove_file(unpublished);
-      throw FencedError(fmt::format("attempt {} was fenced: another run of this job wrote {}",
-                                    attempt.value(), quote_path(path)));
-    }
-    sync_directory(directory_);
+    if (directory_.create_if_absent(path, content)) return;
+    throw FencedError(fmt::format("attempt {} was fenced: another run of this job wrote {}",
+                                  attempt.value(), quote_path(path)));
   }
 
   void check_not_superseded(Attempt attempt) {
     if (const Attempt highest = highest_attempt(); highest > attempt) {
       throw FencedError(
           fmt::format("attempt {} was fenced: another run of this job claimed attempt {} in {}",
-                      attempt.value(), highest.value(), quote_path(directory_)));
+                      attempt.value(), highest.value(), quote_path(location())));
     }
   }
 
-  std::string directory_;
+  CheckpointDirectory directory_;
   File lock_;
   std::size_t retained_;
 };

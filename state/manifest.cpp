@@ -65,11 +65,18 @@ std::string encode_manifest(const Checkpoint& checkpoint,
   manifest.set_fingerprint(checkpoint.fingerprint);
   manifest.set_created_at(checkpoint.created_at);
   manifest.set_finished(checkpoint.finished);
+  manifest.set_is_savepoint(checkpoint.is_savepoint);
+  for (const auto& [lineage, number] : checkpoint.ancestors) {
+    stored::Ancestor& ancestor = *manifest.add_ancestors();
+    ancestor.set_lineage(lineage);
+    ancestor.set_number(number.value());
+  }
   if (state_table) encode_file(*state_table, *manifest.mutable_state_table());
   for (const auto& [uid, state] : checkpoint.operators) {
     stored::Operator& stored_operator = *manifest.add_operators();
     stored_operator.set_uid(uid);
     stored_operator.set_is_disposable(state.is_disposable);
+    stored_operator.set_signature(state.signature);
     for (const SubtaskState& subtask : state.subtasks) {
       stored::Subtask& stored_subtask = *stored_operator.add_subtasks();
       stored_subtask.set_has_pending_output(subtask.has_pending_output);
@@ -96,11 +103,15 @@ Manifest decode_manifest(std::string_view bytes) {
                        .job_name = manifest.job_name(),
                        .fingerprint = manifest.fingerprint(),
                        .created_at = manifest.created_at(),
-                       .finished = manifest.finished()};
+                       .finished = manifest.finished(), .is_savepoint = manifest.is_savepoint()};
+  for (const stored::Ancestor& ancestor : manifest.ancestors()) {
+    result.checkpoint.ancestors[ancestor.lineage()] = CheckpointNumber(ancestor.number());
+  }
   if (manifest.has_state_table()) result.state_table = decode_file(manifest.state_table());
   for (const stored::Operator& stored_operator : manifest.operators()) {
     OperatorState& state = result.checkpoint.operators[stored_operator.uid()];
     state.is_disposable = stored_operator.is_disposable();
+    state.signature = stored_operator.signature();
     for (const stored::Subtask& stored_subtask : stored_operator.subtasks()) {
       SubtaskState& subtask = state.subtasks.emplace_back();
       subtask.has_pending_output = stored_subtask.has_pending_output();

@@ -1,3 +1,6 @@
+#include <filesystem>
+#include <utility>
+
 #include "state/checkpoint_store.h"
 
 namespace weir {
@@ -5,8 +8,14 @@ namespace {
 
 class MemoryStore final : public CheckpointStore {
  public:
+  explicit MemoryStore(std::string attachments) : attachments_(std::move(attachments)) {}
+  ~MemoryStore() override {
+    std::error_code ignored;
+    std::filesystem::remove_all(attachments_, ignored);
+  }
+
   std::string location() const override { return "memory"; }
-  std::string attachment_directory() const override { return ""; }
+  std::string attachment_directory() const override { return attachments_; }
 
   CheckpointNumber next_number() override {
     return newest_ ? newest_->number.next() : CheckpointNumber();
@@ -15,18 +24,28 @@ class MemoryStore final : public CheckpointStore {
 
   Attempt highest_attempt() override { return attempt_; }
   void claim(Attempt attempt) override { attempt_ = attempt; }
-  void publish(const Checkpoint& checkpoint) override { newest_ = checkpoint; }
+  void publish(const Checkpoint& checkpoint) override {
+    if (newest_) old_files_.merge(attached_files(*newest_));
+    newest_ = checkpoint;
+  }
 
-  void remove_old_checkpoints() override {}
-  void remove_leftovers() override {}
+  void remove_old_checkpoints() override {
+    const auto needed = attached_files(newest_.value_or(Checkpoint()));
+    for (const auto& [name, digest] : std::exchange(old_files_, {})) {
+      if (!needed.contains(name)) remove_file(attachments_ + "/" + name);
+    }
+  }
+  void remove_leftovers() override { remove_old_checkpoints(); }
 
  private:
+  const std::string attachments_;
+  std::map<std::string, FileDigest> old_files_;
   std::optional<Checkpoint> newest_;
   Attempt attempt_;
 };
 
 }  // namespace
 
-std::unique_ptr<CheckpointStore> open_memory_store() { return std::make_unique<MemoryStore>(); }
+std::unique_ptr<CheckpointStore> open_memory_store(const std::string& scratch) { return std::make_unique<MemoryStore>(absolute_path(scratch) + "/.weir-scratch-" + random_id()); }
 
 }  // namespace weir

@@ -2,4 +2,5 @@ weir_library(weir_checkpoint
   SOURCES
     checkpoint_coordinator.cpp
     recovery.cpp
+    savepoint_writer.cpp
   PUBLIC weir_graph weir_state)

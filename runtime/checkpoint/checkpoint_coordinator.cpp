@@ -19,22 +19,39 @@ CheckpointCoordinator::CheckpointCoordinator(CheckpointConfig config, Checkpoint
 }
 
 CheckpointCoordinator::~CheckpointCoordinator() {
-  if (pending_) services_.metrics.count_failed();
+  if (pending_) services_.metrics.count_failed(record_of(*pending_, "its attempt ended"));
 }
 
-void CheckpointCoordinator::drain(bool input_ended) {
+CheckpointRecord CheckpointCoordinator::record_of(const Pending& pending, std::string failure) const {
+  const auto took = std::chrono::ceil<Duration>(services_.main.now() - pending.started);
+  return {.number = pending.checkpoint.number.value(),
+          .triggered_at = epoch_millis_now() - took.count(),
+          .took = took,
+          .size = failure.empty() ? size_of(pending.checkpoint) : 0,
+          .failure = std::move(failure)};
+}
+
+BarrierId CheckpointCoordinator::checkpoint_soon() {
+  urgent_ = last_barrier_.id.next();
+  if (!pending_) trigger();
+  return urgent_;
+}
+
+void CheckpointCoordinator::drain(bool input_ended, bool is_restorable) {
   draining_ = true;
   input_ended_ = input_ended;
+  last_barrier_.is_restorable = is_restorable;
   if (!pending_) trigger();
 }
 
 void CheckpointCoordinator::schedule_next(TimePoint previous_start) {
-  if (draining_) return trigger();
+  if (pending_) return;
+  if (draining_ || urgent_ > last_barrier_.last_completed) return trigger();
   if (!config_.interval) return;
   const TimePoint due =
       std::max(previous_start + *config_.interval, services_.main.now() + config_.min_pause);
-  services_.main.post_at(due, lifetime_.guard([this] {
-    if (!draining_) trigger();
+  services_.main.post_at(due, lifetime_.guard([this, last = last_barrier_.id] {
+    if (last == last_barrier_.id) trigger();
   }));
 }
 
@@ -44,6 +61,8 @@ void CheckpointCoordinator::trigger() {
               .started = services_.main.now(),
               .is_final = draining_,
               .checkpoint = base_};
+  pending_->checkpoint.number = base_.number.next();
+  services_.metrics.count_begun();
   watch_for_timeout();
   services_.host.trigger_checkpoint(last_barrier_);
 }
@@ -61,12 +80,12 @@ void CheckpointCoordinator::watch_for_timeout() {
 
 void CheckpointCoordinator::abort_for_timeout() {
   const Pending aborted = *std::exchange(pending_, std::nullopt);
-  services_.metrics.count_failed();
   services_.host.notify_checkpoint_aborted(aborted.barrier);
   const std::string message = fmt::format(
       "a checkpoint took longer than 'execution.checkpointing.timeout' ({}): {} of {} did not "
       "answer",
       to_text(config_.timeout), tasks_ - aborted.acknowledged.size(), count_of(tasks_, "subtask"));
+  services_.metrics.count_failed(record_of(aborted, message));
   if (++timeouts_in_a_row_ > config_.tolerable_failures) {
     return services_.host.on_checkpoints_failed(TransientError(message));
   }
@@ -80,8 +99,8 @@ void CheckpointCoordinator::acknowledge(TaskId task, BarrierId barrier,
   if (!pending_->acknowledged.insert(task).second) return;
   for (const auto& [uid, state] : snapshot) {
     const auto found = pending_->checkpoint.operators.find(uid);
-    if (found == pending_->checkpoint.operators.end()) continue;
-    found->second.subtasks.at(task.subtask) = state;
+    if (found == pending_->checkpoint.operators.end() || task.subtask >= found->second.subtasks.size()) continue;
+    found->second.subtasks[task.subtask] = state;
     pending_->covers_output |= state.covers_output;
   }
   if (pending_->acknowledged.size() == tasks_) publish();
@@ -90,7 +109,6 @@ void CheckpointCoordinator::acknowledge(TaskId task, BarrierId barrier,
 void CheckpointCoordinator::publish() {
   pending_->publishing = true;
   Checkpoint& checkpoint = pending_->checkpoint;
-  checkpoint.number = base_.number.next();
   checkpoint.created_at = epoch_millis_now();
   checkpoint.finished = pending_->is_final && input_ended_ && !checkpoint.has_pending_output();
   services_.blocking.post([&store = services_.store, &main = services_.main, checkpoint,
@@ -117,10 +135,12 @@ void CheckpointCoordinator::on_published(const std::optional<Error>& error) {
   base_.number = done.checkpoint.number;
   last_barrier_.last_completed = done.barrier;
   timeouts_in_a_row_ = 0;
-  if (config_.interval) services_.metrics.count_completed(services_.main.now() - done.started);
   services_.host.notify_checkpoint_complete(done.barrier);
+  const bool was_asked_for = config_.interval || done.barrier <= urgent_;
+  was_asked_for ? services_.metrics.count_completed(record_of(done, "")) : services_.metrics.forget_begun();
+  services_.host.on_checkpoint_published(done.barrier, done.checkpoint);
   if (done.is_final && !done.checkpoint.has_pending_output()) {
-    return services_.host.on_checkpoints_drained();
+    return services_.host.on_checkpoints_drained(done.checkpoint);
   }
   schedule_next(done.started);
 }

@@ -19,7 +19,7 @@ namespace weir {
 /// snapshot, publishes them, and says so. It lives on one executor, and blocks only on another.
 class CheckpointCoordinator {
  public:
-  /// Any of these calls may destroy the coordinator, except the first three.
+  /// Any of these calls may destroy the coordinator, except the first four. The fourth may call it.
   class Host {
    public:
     virtual ~Host() = default;
@@ -27,10 +27,12 @@ class CheckpointCoordinator {
     virtual void trigger_checkpoint(const Barrier& barrier) = 0;
     virtual void notify_checkpoint_complete(BarrierId barrier) = 0;
     virtual void notify_checkpoint_aborted(BarrierId barrier) = 0;
+    /// Its files stay until work that this call posts to the blocking executor has run.
+    virtual void on_checkpoint_published(BarrierId barrier, const Checkpoint& checkpoint) = 0;
     /// The attempt cannot go on.
     virtual void on_checkpoints_failed(const Error& error) = 0;
     /// What drain() asked for is done.
-    virtual void on_checkpoints_drained() = 0;
+    virtual void on_checkpoints_drained(const Checkpoint& last) = 0;
   };
 
   /// All must outlive the coordinator; `main` and `store` also the work it leaves on `blocking`.
@@ -51,9 +53,14 @@ class CheckpointCoordinator {
 
   void acknowledge(TaskId task, BarrierId barrier, const TaskSnapshot& snapshot);
 
+  /// Takes a checkpoint without waiting for the interval. Returns the first barrier that will be
+  /// sent after this call.
+  BarrierId checkpoint_soon();
+
   /// Once no task reads any more: takes checkpoints back to back until one has no pending output,
-  /// which proves that all output is committed. `input_ended` marks that one as finished.
-  void drain(bool input_ended);
+  /// which proves that all output is committed. `input_ended` marks that one as finished. See Barrier
+  /// for `is_restorable`.
+  void drain(bool input_ended, bool is_restorable);
 
  private:
   struct Pending {
@@ -68,6 +75,7 @@ class CheckpointCoordinator {
     bool publishing = false;
   };
 
+  CheckpointRecord record_of(const Pending& pending, std::string failure) const;
   void schedule_next(TimePoint previous_start);
   void trigger();
   void watch_for_timeout();
@@ -81,6 +89,8 @@ class CheckpointCoordinator {
   /// The shape of every checkpoint of the attempt, with the newest one's number.
   Checkpoint base_;
   Barrier last_barrier_;
+  /// No interval is waited for until this barrier, or a later one, has completed.
+  BarrierId urgent_;
   std::optional<Pending> pending_;
   std::int64_t timeouts_in_a_row_ = 0;
   bool watching_ = false;

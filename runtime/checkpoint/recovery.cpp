@@ -11,6 +11,7 @@
 #include "base/kill_point.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "runtime/checkpoint/state_fates.h"
 
 namespace weir {
 namespace {
@@ -28,44 +29,75 @@ auto ask_each(const Coordinators& coordinators, Work work) {
 SavedState saved_state(const Checkpoint& checkpoint, const std::string& uid) {
   return {.state = checkpoint.operators.at(uid),
           .lineage = checkpoint.lineage,
-          .finished = checkpoint.finished};
+          .finished = checkpoint.finished, .is_savepoint = checkpoint.is_savepoint};
 }
 
 }  // namespace
 
-Recovery::Recovery(const Job& job, CheckpointStore& store, bool fresh)
-    : job_(job),
-      store_(store),
-      run_{.job_name = job.config.name,
-           .id = random_id(),
-           .checkpoint_location = store.location(),
-           .fresh = fresh} {}
+Recovery::Recovery(const JobConfig& config, CheckpointStore& store, const StartOptions& options)
+    : store_(store), run_{.job_name = config.name, .id = random_id()} {
+  if (options.is_taken_up && config.checkpoints.interval) return;
+  run_.fresh = options.fresh;
+  run_.discards_state = config.restore.discards_state;
+  savepoint_path_ = config.restore.path;
+}
 
-std::optional<Checkpoint> Recovery::begin_attempt(const std::stop_token& cancelled) {
+std::optional<Checkpoint> Recovery::begin_attempt(std::shared_ptr<const Job> job,
+                                                  const std::stop_token& cancelled) {
+  end_attempt();
+  job_ = std::move(job);
   const std::optional<Checkpoint> previous = load_previous();
-  const Checkpoint* resumed = previous && !run_.fresh ? &*previous : nullptr;
-  if (resumed != nullptr) check_nothing_is_dropped(*resumed);
-  create_coordinators(resumed, cancelled);
+  const std::optional<FoundCheckpoint> savepoint = load_savepoint(previous);
+  const bool keeps_previous = previous && !savepoint && !run_.fresh;
+  run_.checkpoint_location = savepoint ? savepoint_path_ : store_.location();
 
-  if (resumed != nullptr && resumed->finished && resumed->fingerprint == job_.graph.fingerprint()) {
+  std::optional<Checkpoint> resumed;
+  if (savepoint || keeps_previous) resumed = savepoint ? savepoint->checkpoint : *previous;
+  const Checkpoint unwanted = resumed ? take_unwanted_state(*resumed) : Checkpoint();
+  create_coordinators(resumed ? &*resumed : nullptr, cancelled);
+
+  if (keeps_previous && previous->finished && previous->fingerprint == job_->graph.fingerprint()) {
     // Finishing on one cluster says nothing about another; but being done needs no cluster.
     const std::optional<Error> error = error_from([&] { survey(); });
     if (error && error->kind() == ErrorKind::kUsage) throw Error(*error);
     return std::nullopt;
   }
 
-  claim_attempt(survey());
-  if (resumed == nullptr && previous) settle(*previous);
-  if (resumed != nullptr && job_.config.checkpoints.interval) {
+  claim_attempt(std::max(survey(), resumed ? resumed->attempt : Attempt()));
+  if (previous && !keeps_previous) settle(*previous);
+  if (savepoint) {
+    log::info(fmt::format("Restoring job {} from {}", quote(run_.job_name), quote_path(savepoint_path_)));
+    copy_attached_files(savepoint->checkpoint, savepoint->attachment_directory,
+                        store_.attachment_directory());
+  } else if (resumed && job_->config.checkpoints.interval) {
     log::info(fmt::format("Resuming job {} from checkpoint {} in {}", quote(run_.job_name),
                           resumed->number.value(), quote_path(store_.location())));
   }
-  Checkpoint first = prepare(resumed != nullptr ? resumed->lineage : random_id());
+  settle(unwanted);
+  for (const auto& [uid, state] : unwanted.operators) log::warn("Discarding the state of " + quote(uid));
+
+  Checkpoint first = prepare(resumed ? &*resumed : nullptr, savepoint.has_value());
   store_.publish(first);
+  restored_from_ = resumed ? run_.checkpoint_location : "";
   run_.fresh = false;
+  savepoint_path_.clear();
   store_.remove_leftovers();
   pass_kill_point(KillPoint::kRecoveryBeforeDeploy);
   return first;
+}
+
+std::size_t Recovery::abort_transactions(std::shared_ptr<const Job> job) {
+  job_ = std::move(job);
+  run_.only_aborts = true;
+  run_.checkpoint_location = store_.location();
+  const std::optional<Checkpoint> previous = load_previous();
+  create_coordinators(previous ? &*previous : nullptr, {});
+  std::erase_if(coordinators_, [](const auto& entry) { return !entry.second->holds_transactions(); });
+  if (coordinators_.empty()) return 0;
+  claim_attempt(survey());
+  // The result is not published: the checkpoint stays good, as after a crash at this point.
+  prepare(previous ? &*previous : nullptr, false);
+  return coordinators_.size();
 }
 
 std::optional<Checkpoint> Recovery::load_previous() {
@@ -79,20 +111,48 @@ std::optional<Checkpoint> Recovery::load_previous() {
   return std::nullopt;
 }
 
-void Recovery::check_nothing_is_dropped(const Checkpoint& previous) const {
-  for (const auto& [uid, state] : previous.operators) {
-    if (state.is_disposable || std::ranges::contains(job_.graph.nodes(), uid, &Node::uid)) continue;
-    throw UsageError(fmt::format(
-        "the checkpoint in {} holds the state of {}, which job {} no longer has. A source is known "
-        "by its table's name, and an exactly-once sink by its 'sink.transactional-id-prefix'. Put "
-        "it back, or start over with --fresh",
-        quote_path(store_.location()), quote(uid), quote(run_.job_name)));
+std::optional<FoundCheckpoint> Recovery::load_savepoint(
+    const std::optional<Checkpoint>& previous) const {
+  if (savepoint_path_.empty()) return std::nullopt;
+  FoundCheckpoint found = load_checkpoint(savepoint_path_);
+  if (run_.fresh || !previous || !previous->descends_from(found.checkpoint)) return found;
+  if (previous->lineage != found.checkpoint.lineage || previous->number != found.checkpoint.number) {
+    log::warn(fmt::format(
+        "The newest checkpoint of job {} descends from {}, so the job goes on from that checkpoint. "
+        "To go back to the savepoint, add --fresh",
+        quote(run_.job_name), quote_path(savepoint_path_)));
   }
+  return std::nullopt;
+}
+
+/// Moves the state that the job cannot use into a checkpoint of its own, if the user allows that.
+Checkpoint Recovery::take_unwanted_state(Checkpoint& resumed) const {
+  Checkpoint unwanted{.lineage = resumed.lineage};
+  for (const auto& [uid, fate] : state_fates(job_->graph, resumed)) {
+    if (fate == StateFate::kKept || fate == StateFate::kNew) continue;
+    if (run_.discards_state) {
+      unwanted.operators.insert(resumed.operators.extract(uid));
+      continue;
+    }
+    const std::string trouble =
+        fate == StateFate::kLost
+            ? fmt::format(
+                  ", which job {} no longer has. A source is known by its table's name, and an "
+                  "exactly-once sink by its 'sink.transactional-id-prefix'. Put it back",
+                  quote(run_.job_name))
+            : fmt::format(" as {}, but job {} now keeps {}. Change it back",
+                          quote(resumed.operators.at(uid).signature), quote(run_.job_name),
+                          quote(std::ranges::find(job_->graph.nodes(), uid, &Node::uid)->signature));
+    throw UsageError(fmt::format(
+        "the checkpoint in {} holds the state of {}{}, discard that state with -n, or start over "
+        "with --fresh",
+        quote_path(run_.checkpoint_location), quote(uid), trouble));
+  }
+  return unwanted;
 }
 
 void Recovery::create_coordinators(const Checkpoint* resumed, const std::stop_token& cancelled) {
-  coordinators_.clear();
-  for (const Node& node : job_.graph.nodes()) {
+  for (const Node& node : job_->graph.nodes()) {
     if (node.uid.empty()) continue;
     CoordinatorContext context{.run = run_,
                                .parallelism = node.parallelism,
@@ -143,24 +203,32 @@ void Recovery::settle(const Checkpoint& discarded) {
                          std::ranges::any_of(coordinators_, settles);
     if (!settled) {
       log::warn(fmt::format(
-          "Starting over drops the output that {} may not have committed: this job has no sink on "
+          "Dropping the output that {} may not have committed: this job has no sink on "
           "the cluster that it was meant for",
           quote(uid)));
     }
   }
 }
 
-Checkpoint Recovery::prepare(const std::string& lineage) {
+Checkpoint Recovery::prepare(const Checkpoint* resumed, bool is_restored) {
+  // The outside may have seen what followed a savepoint, and must not take that for ours.
+  const std::string lineage =
+      resumed == nullptr || resumed->is_savepoint ? random_id() : resumed->lineage;
   std::vector<OperatorState> states =
       ask_each(coordinators_, [&](Coordinator& one) { return one.prepare(attempt_, lineage); });
   Checkpoint first{.number = store_.next_number(),
                    .attempt = attempt_,
                    .lineage = lineage,
                    .job_name = run_.job_name,
-                   .fingerprint = job_.graph.fingerprint(),
+                   .fingerprint = job_->graph.fingerprint(),
                    .created_at = epoch_millis_now()};
+  if (resumed != nullptr) first.ancestors = resumed->ancestors;
+  if (is_restored) first.ancestors[resumed->lineage] = resumed->number;
   auto state = states.begin();
-  for (const auto& [uid, coordinator] : coordinators_) first.operators[uid] = std::move(*state++);
+  for (const auto& [uid, coordinator] : coordinators_) {
+    state->signature = std::ranges::find(job_->graph.nodes(), uid, &Node::uid)->signature;
+    first.operators[uid] = std::move(*state++);
+  }
   return first;
 }
 

@@ -1,2 +1,4 @@
-add_library(weir_embedded INTERFACE)
-target_link_libraries(weir_embedded INTERFACE weir_jobmanager weir_taskmanager)
+weir_library(weir_embedded
+  SOURCES local_transport.cpp
+  PUBLIC weir_jobmanager weir_taskmanager
+  PRIVATE weir_rpc)

@@ -8,7 +8,8 @@
 
 namespace weir {
 
-/// Both ends of a connection between a JobManager and a TaskManager in one process.
+/// Both ends of a connection between a JobManager and a TaskManager in one process. It is never
+/// lost.
 class LocalTransport final : public JobManagerTransport, public TaskManagerTransport {
  public:
   void listen(JobManagerTransport::Receiver receiver) override {
@@ -20,20 +21,12 @@ class LocalTransport final : public JobManagerTransport, public TaskManagerTrans
     task_manager_ = std::move(receiver);
   }
 
-  void send(const TaskManagerId& /*to*/, const rpc::ToTaskManager& message) override {
-    const std::shared_lock lock(mutex_);
-    if (task_manager_) task_manager_(message);
-  }
-  void send(const rpc::ToJobManager& message) override {
-    const std::shared_lock lock(mutex_);
-    if (job_manager_) job_manager_("local", message);
-  }
+  void send(const TaskManagerId& to, const rpc::ToTaskManager& message) override;
+  void send(const rpc::ToJobManager& message) override;
 
-  /// On return no receiver is running, and later messages are dropped.
-  void disconnect() {
-    listen(nullptr);
-    connect(nullptr);
-  }
+  void hang_up(const TaskManagerId& /*on*/) override {}
+  void stop_listening() override { listen({}); }
+  void disconnect() override { connect({}); }
 
  private:
   std::shared_mutex mutex_;

@@ -3,5 +3,6 @@ weir_library(weir_graph
     job_config.cpp
     job_graph.cpp
     row_batch_codec.cpp
+    process_config.cpp
     split_watermarks.cpp
-  PUBLIC weir_data weir_metrics)
+  PUBLIC weir_address weir_data weir_metrics)

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "runtime/graph/process_config.h"
 
 namespace weir {
 namespace {
@@ -30,6 +31,9 @@ constexpr auto kKeys = std::to_array<std::string_view>({
     "execution.checkpointing.tolerable-failed-checkpoints",
     "execution.checkpointing.num-retained",
     "execution.checkpointing.dir",
+    "execution.checkpointing.savepoint-dir",
+    "execution.state-recovery.path",
+    "execution.state-recovery.ignore-unclaimed-state",
     "restart-strategy.type",
     "restart-strategy.fixed-delay.attempts",
     "restart-strategy.fixed-delay.delay",
@@ -42,8 +46,6 @@ constexpr auto kKeys = std::to_array<std::string_view>({
     "restart-strategy.exponential-delay.jitter-factor",
     "restart-strategy.exponential-delay.reset-backoff-threshold",
     "restart-strategy.exponential-delay.attempts-before-reset-backoff",
-    "metrics.port",
-    "metrics.bind-address",
 });
 
 constexpr auto kOlderSpellings = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -71,8 +73,6 @@ struct IgnoredKey {
 constexpr std::string_view kNoJvm = "Weir has no JVM to tune";
 constexpr std::string_view kOneBackend = "Weir has one state backend";
 constexpr std::string_view kOneKind = "Weir takes one aligned checkpoint at a time";
-constexpr std::string_view kOneProcess = "the job runs in one process, with the slots it needs";
-constexpr std::string_view kNoSavepoints = "this release takes no savepoints";
 
 constexpr auto kIgnoredKeys = std::to_array<IgnoredKey>({
     {"env.java.", kNoJvm},
@@ -96,8 +96,7 @@ constexpr auto kIgnoredKeys = std::to_array<IgnoredKey>({
     {"execution.checkpointing.checkpoints-after-tasks-finish", kOneKind},
     {"execution.checkpointing.externalized-checkpoint-retention",
      "Weir always keeps the newest checkpoint"},
-    {"execution.checkpointing.savepoint-dir", kNoSavepoints},
-    {"execution.state-recovery.claim-mode", kNoSavepoints},
+    {"execution.state-recovery.claim-mode", "Weir never changes or deletes a savepoint"},
     {"pipeline.max-parallelism", "a job resumes at any parallelism"},
     {"pipeline.auto-watermark-interval", "watermarks follow every batch"},
     {"pipeline.operator-chaining", "operators are always chained"},
@@ -109,30 +108,21 @@ constexpr auto kIgnoredKeys = std::to_array<IgnoredKey>({
     {"metrics.reporter.", "metrics are always served for Prometheus, on metrics.port"},
     {"metrics.reporters", "metrics are always served for Prometheus, on metrics.port"},
     {"sql-client.", "Weir is not Flink's SQL client"},
-    {"taskmanager.numberOfTaskSlots", kOneProcess},
-    {"taskmanager.host", kOneProcess},
-    {"taskmanager.bind-host", kOneProcess},
-    {"jobmanager.rpc.address", kOneProcess},
-    {"jobmanager.rpc.port", kOneProcess},
-    {"jobmanager.bind-host", kOneProcess},
-    {"rest.port", "this release serves no REST API"},
-    {"rest.address", "this release serves no REST API"},
-    {"rest.bind-port", "this release serves no REST API"},
-    {"rest.bind-address", "this release serves no REST API"},
+    {"rest.bind-port", "the port is 'rest.port'"},
+    {"taskmanager.rpc.port", "a TaskManager connects to its JobManager, never the reverse"},
+    {"blob.server.port", "jobs are shipped over 'jobmanager.rpc.port'"},
 });
 
 void check_keys(const OptionMap& options, Notices& notices) {
   for (const auto& [key, value] : options) {
     if (key.starts_with("table.") || std::ranges::contains(kKeys, key)) continue;
-    if (key == "execution.state-recovery.path" ||
-        key == "execution.state-recovery.ignore-unclaimed-state") {
-      OptionReader(options).fail(key, "is not supported yet: a job resumes by its name");
-    }
+    if (std::ranges::contains(process_keys(), key)) continue;
     const auto* ignored = std::ranges::find_if(kIgnoredKeys, [&](const IgnoredKey& entry) {
       return entry.name.ends_with('.') ? key.starts_with(entry.name) : key == entry.name;
     });
     if (ignored == kIgnoredKeys.end()) {
       std::vector<std::string> known(kKeys.begin(), kKeys.end());
+      known.insert(known.end(), process_keys().begin(), process_keys().end());
       for (const IgnoredKey& entry : kIgnoredKeys) {
         if (!entry.name.ends_with('.')) known.emplace_back(entry.name);
       }
@@ -154,16 +144,13 @@ std::string parse_name(const OptionReader& options, const std::string& default_n
   return name;
 }
 
-std::string parse_directory(const OptionReader& options) {
-  std::string path = options.required("dir");
-  for (const std::string_view scheme : {"file://", "file:"}) {
-    if (path.starts_with(scheme)) return path.substr(scheme.size());
+void parse_path(const OptionReader& options, std::string_view key, std::string& path) {
+  if (!options.has(key)) return;
+  const std::optional<std::string> local = local_path(options.required(key));
+  if (!local) {
+    options.fail(key, "must be a path or a file:// URI: other file systems are not supported yet");
   }
-  if (path.contains("://")) {
-    options.fail("dir",
-                 "must be a path or a file:// URI: other file systems are not supported yet");
-  }
-  return path;
+  path = *local;
 }
 
 CheckpointConfig parse_checkpoints(const OptionMap& all, Notices& notices) {
@@ -177,7 +164,8 @@ CheckpointConfig parse_checkpoints(const OptionMap& all, Notices& notices) {
   config.tolerable_failures =
       options.integer("tolerable-failed-checkpoints", 0, kUnlimited).value_or(0);
   config.retained = static_cast<std::size_t>(options.integer("num-retained", 1, 1000).value_or(1));
-  if (options.has("dir")) config.directory = parse_directory(options);
+  parse_path(options, "dir", config.directory);
+  parse_path(options, "savepoint-dir", config.savepoint_directory);
   if (options.choice<bool>("mode", {{"EXACTLY_ONCE", false}, {"AT_LEAST_ONCE", true}})
           .value_or(false)) {
     notices.emplace_back(
@@ -226,17 +214,14 @@ RestartConfig parse_restarts(const OptionMap& all, bool checkpointing) {
   return *std::ranges::find(configs, chosen, &RestartConfig::strategy);
 }
 
-MetricsConfig parse_metrics(const OptionMap& all) {
-  const OptionReader options(all, "metrics.");
-  MetricsConfig config;
-  if (options.has("bind-address")) config.bind_address = options.required("bind-address");
-  if (const auto port = options.integer("port", 0, std::numeric_limits<std::uint16_t>::max())) {
-    config.port = static_cast<std::uint16_t>(*port);
-  }
-  return config;
-}
-
 }  // namespace
+
+std::optional<std::string> local_path(const std::string& location) {
+  for (const std::string_view scheme : {"file://", "file:"}) {
+    if (location.starts_with(scheme)) return location.substr(scheme.size());
+  }
+  return location.contains("://") ? std::nullopt : std::optional(location);
+}
 
 std::string current_key(const std::string& key) {
   for (const auto& [older, current] : kOlderSpellings) {
@@ -271,7 +256,14 @@ JobConfig parse_job_config(const OptionMap& options, const std::string& default_
       reader.integer("parallelism.default", 1, kMaxParallelism).value_or(1));
   config.checkpoints = parse_checkpoints(options, notices);
   config.restarts = parse_restarts(options, config.checkpoints.interval.has_value());
-  config.metrics = parse_metrics(options);
+  parse_path(reader, "execution.state-recovery.path", config.restore.path);
+  config.restore.discards_state =
+      reader.boolean("execution.state-recovery.ignore-unclaimed-state").value_or(false);
+  for (const auto& [key, value] : options) {
+    if (std::ranges::contains(process_keys(), key)) config.process_options[key] = value;
+  }
+  // A bad value is reported now, while it is known where the key was written.
+  parse_process_config(config.process_options);
   return config;
 }
 

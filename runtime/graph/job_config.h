@@ -21,6 +21,7 @@ struct CheckpointConfig {
   std::int64_t tolerable_failures = 0;
   std::size_t retained = 1;
   std::string directory = ".weir";
+  std::string savepoint_directory = "savepoints";
 };
 
 struct RestartConfig {
@@ -38,11 +39,11 @@ struct RestartConfig {
   double jitter = 0;
 };
 
-/// Read by the process that hosts the job.
-struct MetricsConfig {
-  std::string bind_address = "127.0.0.1";
-  /// None means 9249, or any free port if that is taken.
-  std::optional<std::uint16_t> port;
+struct RestoreConfig {
+  /// A savepoint to start from, unless the newest checkpoint descends from it. Empty for none.
+  std::string path;
+  /// Allows saved state that the job no longer has to be dropped.
+  bool discards_state = false;
 };
 
 struct JobConfig {
@@ -50,12 +51,17 @@ struct JobConfig {
   std::size_t parallelism = 1;
   CheckpointConfig checkpoints;
   RestartConfig restarts;
-  MetricsConfig metrics;
+  RestoreConfig restore;
+  /// The keys of ProcessConfig, for an embedded run. They may hold secrets.
+  OptionMap process_options;
 };
 
 /// `layer` with Flink's older key spellings replaced by today's. Apply it to each layer of
 /// configuration before merging them, so that precedence holds across spellings.
 OptionMap with_current_keys(const OptionMap& layer);
+
+/// The path in a path or a file:// URI. None for any other URI.
+std::optional<std::string> local_path(const std::string& location);
 
 /// Today's spelling of a configuration key.
 std::string current_key(const std::string& key);

@@ -24,6 +24,12 @@ struct JobPackage {
   OptionMap overrides;
 };
 
+/// A package, and what it plans to.
+struct PlannedJob {
+  JobPackage package;
+  Job job;
+};
+
 /// Throws UsageError.
 using JobLoader = std::function<Job(const JobPackage&)>;
 

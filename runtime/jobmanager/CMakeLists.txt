@@ -1,9 +1,13 @@
 weir_library(weir_jobmanager
   SOURCES
+    hosted_job.cpp
     job_manager.cpp
     job_master.cpp
+    job_store.cpp
     restart_policy.cpp
+    sealing.cpp
     slot_pool.cpp
     task_gateway.cpp
+    task_manager_roster.cpp
   PUBLIC weir_checkpoint
-  PRIVATE weir_rpc)
+  PRIVATE weir_rpc PkgConfig::crypto)

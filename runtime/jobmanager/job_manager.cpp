@@ -1,127 +1,341 @@
 #include "runtime/jobmanager/job_manager.h"
 
 #include <algorithm>
+#include <filesystem>
+#include <future>
+#include <ranges>
+#include <unistd.h>
 #include <utility>
 
-#include "runtime/jobmanager/job_master.h"
-#include "runtime/proto/conversions.h"
+#include <fmt/format.h>
+
+#include "base/blocking.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "runtime/jobmanager/hosted_job.h"
+#include "runtime/proto/control.pb.h"
 
 namespace weir {
 namespace {
 
-std::unique_ptr<CheckpointStore> open_store(const JobConfig& config) {
+using Outcome = JobResult::Outcome;
+
+constexpr std::size_t kEndedJobsKept = 100;
+constexpr std::size_t kOperationsKept = 1000;
+constexpr std::ptrdiff_t kMostLiveJobs = 1000;
+
+std::unique_ptr<CheckpointStore> open_store(const JobConfig& config, bool is_embedded) {
   const CheckpointConfig& checkpoints = config.checkpoints;
-  if (!checkpoints.interval) return open_memory_store();
-  return open_directory_store(checkpoints.directory, config.name, checkpoints.retained);
+  if (checkpoints.interval) {
+    return open_directory_store(checkpoints.directory, config.name, checkpoints.retained);
+  }
+  std::error_code ignored;
+  return open_memory_store(is_embedded ? std::filesystem::temp_directory_path(ignored) / "." : checkpoints.directory.c_str());
+}
+
+void log_end(const std::string& name, const JobResult& result) {
+  if (result.error) return log::error(fmt::format("Job {} failed: {}", quote(name), result.error->what()));
+  log::info(fmt::format("Job {} {}", quote(name),
+                        result.outcome == Outcome::kCancelled ? "was cancelled"
+                        : result.outcome == Outcome::kStopped ? "has stopped"
+                                                              : "has finished"));
 }
 
 }  // namespace
 
-/// A JobMaster and the services that it alone uses.
-struct JobManager::HostedJob {
-  HostedJob(JobManager& owner, Submission submitted)
-      : submission(std::move(submitted)),
-        store(open_store(submission.job.config)),
-        tasks(make_task_gateway(id, submission.package, submission.job.graph, owner.transport_)),
-        master(submission.job, submission.fresh,
-               {.main = owner.loop_,
-                .blocking = blocking,
-                .store = *store,
-                .tasks = *tasks,
-                .metrics = owner.metrics_},
-               [this, &owner](const JobResult& result) {
-                 // By way of the blocking executor, so that the last clean-up has been done.
-                 blocking.post([&owner, id = id, result] {
-                   owner.loop_.post([&owner, id, result] { owner.retire(id, result); });
-                 });
-               }) {}
-
-  ~HostedJob() {
-    master.abandon_recovery();
-    blocking.shut_down();
-  }
-
-  const std::string id = random_id();
-  const Submission submission;
-  const std::unique_ptr<CheckpointStore> store;
-  const std::unique_ptr<TaskGateway> tasks;
-  EventLoop blocking;
-  JobMaster master;
-};
-
-JobManager::JobManager(JobManagerTransport& transport, MetricRegistry& metrics)
-    : transport_(transport), metrics_(metrics) {
-  transport_.listen([this](const TaskManagerId& from, const rpc::ToJobManager& message) {
-    loop_.post([this, from, message] { handle(from, message); });
-  });
+template <typename Work>
+auto JobManager::call(Work work) {
+  const auto task = std::make_shared<std::packaged_task<decltype(work())()>>(std::move(work));
+  auto result = task->get_future();
+  loop_.post([task] { (*task)(); });
+  return result.get();
 }
 
-JobManager::~JobManager() { loop_.shut_down(); }
+JobManager::JobManager(JobManagerConfig config, JobManagerTransport& transport, MetricRegistry& metrics)
+    : config_(std::move(config)),
+      transport_(transport),
+      metrics_(metrics),
+      roster_(config_.heartbeat,
+              config_.store != nullptr ? std::optional(config_.store->probe()) : std::nullopt,
+              {.on_joined = [this] { start_waiting_jobs(); },
+               .on_lost =
+                   [this](const TaskManagerId& id, const Error& error) {
+                     for (const Entry& entry : jobs_) {
+                       if (entry.live) entry.live->master().on_task_manager_lost(id, error);
+                     }
+                   }},
+              loop_, transport) {
+  const std::optional<Error> error = error_from([&] {
+    transport_.listen(
+        {.on_message =
+             [this](const TaskManagerId& from, rpc::ToJobManager message) {
+               loop_.post([this, from, message = std::move(message)] { handle(from, message); });
+             },
+         .on_lost =
+             [this](const TaskManagerId& id, const std::string& reason) {
+               loop_.post([this, id, reason] { roster_.lose(id, reason); });
+             }});
+    if (config_.store == nullptr) return;
+    for (const JobStore::Entry& entry : config_.store->load()) take_up(entry);
+  });
+  if (!error) return;
+  loop_.shut_down();
+  transport_.stop_listening();
+  throw Error(*error);
+}
+
+JobManager::~JobManager() {
+  loop_.shut_down();
+  transport_.stop_listening();
+}
+
+std::shared_ptr<const PlannedJob> JobManager::plan(JobPackage package) const {
+  Job job = config_.loader(package);
+  return std::make_shared<const PlannedJob>(std::move(package), std::move(job));
+}
 
 std::string JobManager::submit(Submission submission) {
-  auto job = std::make_shared<HostedJob>(*this, std::move(submission));
-  std::string id = job->id;
-  loop_.post([this, job = std::move(job)] {
-    jobs_.push_back(job);
-    start_waiting_jobs();
-  });
+  std::string id = random_id();
+  host(id, std::make_shared<const PlannedJob>(std::move(submission.package), std::move(submission.job)),
+       {.fresh = submission.fresh}, std::move(submission.on_end), nullptr);
   return id;
 }
 
-void JobManager::stop(const std::string& job_id) {
-  loop_.post([this, job_id] {
-    if (HostedJob* job = find(job_id)) job->master.stop();
+std::string JobManager::submit(SubmittedJob submitted) {
+  if (config_.store == nullptr) {
+    throw UsageError("that address is an embedded run's, which takes no other jobs. Start a cluster with 'weir jobmanager'");
+  }
+  OptionMap& defaults = submitted.package.defaults;
+  defaults = with_current_keys(defaults);
+  defaults.insert(config_.job_defaults.begin(), config_.job_defaults.end());
+  std::string id = random_id();
+  host(id, plan(submitted.package), {.fresh = submitted.fresh}, nullptr, &submitted);
+  return id;
+}
+
+void JobManager::take_up(const JobStore::Entry& entry) {
+  const std::optional<Error> error = error_from([&] {
+    host(entry.id, plan(entry.job.package), {.fresh = entry.job.fresh, .is_taken_up = entry.has_started}, nullptr, nullptr);
+  });
+  if (error) {
+    log::error(fmt::format("Cannot take up job {}, from {}: {}. The next JobManager tries again", entry.id,
+                           quote_path(entry.job.package.file_name), error->what()));
+  }
+}
+
+void JobManager::host(const std::string& id, std::shared_ptr<const PlannedJob> planned,
+                      const StartOptions& options, std::function<void(const JobResult&)> on_end,
+                      const SubmittedJob* to_store) {
+  const std::string name = planned->job.config.name;
+  const JobStore* store = config_.store;
+  const std::scoped_lock lock(submitting_);
+  call([&] {
+    if (is_suspending_) throw TransientError("the JobManager is shutting down");
+    if (std::ranges::count_if(jobs_, [](const Entry& entry) { return entry.live != nullptr; }) >= kMostLiveJobs) {
+      throw UsageError(fmt::format("the cluster already has the limit of {} jobs", with_commas(kMostLiveJobs)));
+    }
+    for (const Entry& entry : jobs_) {
+      if (!entry.live || entry.status.name != name) continue;
+      throw UsageError(fmt::format(
+          "job {} is already running, with id {}. Stop that one, or give this one another 'pipeline.name'",
+          quote(name), entry.status.id));
+    }
+    if (store != nullptr) metrics_.forget("job_name", name);
+  });
+  std::unique_ptr<CheckpointStore> checkpoints = open_store(planned->job.config, store == nullptr);
+  if (to_store != nullptr) store->add(id, *to_store);
+
+  HostedJob::Hooks hooks{
+      .on_slots_wanted = [this] { start_waiting_jobs(); },
+      .on_end =
+          [this, id, on_end = std::move(on_end)](const JobResult& result) {
+            retire(id, result);
+            if (on_end) on_end(result);
+          },
+      .on_recovered =
+          [store, id](const PlannedJob& job) {
+            if (store != nullptr) store->mark_started(id, job.job.config.parallelism);
+          }};
+  call([&] {
+    jobs_.push_back({std::make_shared<HostedJob>(id, std::move(planned), options, std::move(checkpoints),
+                                                 std::move(hooks), loop_, transport_, metrics_),
+                     {.id = id, .name = name}});
+    if (store != nullptr) {
+      log::info(fmt::format("Job {} {}, with id {}", quote(name), to_store != nullptr ? "was submitted" : "is taken up", id));
+    }
+    start_waiting_jobs();
   });
 }
 
-JobManager::HostedJob* JobManager::find(const std::string& job_id) const {
-  const auto found = std::ranges::find(jobs_, job_id, &HostedJob::id);
-  return found == jobs_.end() ? nullptr : found->get();
+void JobManager::stop(const std::string& job) {
+  call([&] {
+    if (const Entry& entry = find(job); entry.live) entry.live->master().stop();
+  });
+}
+
+void JobManager::cancel(const std::string& job) {
+  const std::string id = call([&] { return find(job).status.id; });
+  // First, so that no later JobManager brings the job back.
+  if (config_.store != nullptr) config_.store->remove(id);
+  call([&] {
+    if (const Entry& entry = find(id); entry.live) entry.live->master().cancel();
+  });
+}
+
+void JobManager::suspend(Duration patience) {
+  call([&] {
+    is_suspending_ = true;
+    for (const Entry& entry : jobs_) {
+      if (!entry.live) continue;
+      JobMaster& master = entry.live->master();
+      if (master.is_stopping()) continue;
+      master.phase() == JobPhase::kRunning ? master.stop() : master.cancel();
+    }
+  });
+  const auto is_live = [](const Entry& entry) { return entry.live != nullptr; };
+  for (const Deadline deadline(patience, {}); !deadline.expired(); deadline.back_off(Duration(20))) {
+    if (call([&] { return std::ranges::none_of(jobs_, is_live); })) return;
+  }
+}
+
+std::string JobManager::new_savepoint_path(const std::string& job, const std::string& directory) {
+  const auto [id, planned] = call([&] {
+    HostedJob& hosted = find_live(job);
+    return std::pair(hosted.id(), hosted.master().planned());
+  });
+  const std::optional<std::string> local =
+      directory.empty() ? planned->job.config.checkpoints.savepoint_directory : local_path(directory);
+  if (!local || local->contains('\0')) {
+    throw UsageError(fmt::format("a savepoint's directory must be a path or a file:// URI, not {}", quote(directory)));
+  }
+  // Tried now, so that a slip stops no job.
+  const std::filesystem::path parent = absolute_path(*local);
+  if (const auto error = error_from([&] { make_directories(parent); })) throw UsageError(error->what());
+  if (::access(parent.c_str(), W_OK) != 0) throw UsageError("cannot write to " + quote_path(parent));
+  return (parent / fmt::format("savepoint-{}-{}", id.substr(0, 6), random_id().substr(0, 12))).lexically_normal();
+}
+
+std::string JobManager::begin_savepoint(const std::string& job, const std::string& directory) {
+  const std::string path = new_savepoint_path(job, directory);
+  return call([&] { return remember(find_live(job).savepoint(path)); });
+}
+
+std::string JobManager::begin_stop(const std::string& job, const std::string& directory, bool drain) {
+  const std::string path = new_savepoint_path(job, directory);
+  return call([&] { return remember(find_live(job).stop(path, drain)); });
+}
+
+std::string JobManager::begin_rescale(const std::string& job, std::size_t parallelism) {
+  const auto [id, before] = call([&] {
+    HostedJob& hosted = find_live(job);
+    return std::pair(hosted.id(), hosted.master().planned());
+  });
+  JobPackage package = before->package;
+  package.overrides["parallelism.default"] = std::to_string(parallelism);
+  const std::shared_ptr<const PlannedJob> planned = plan(std::move(package));
+  const std::string name = quote(before->job.config.name);
+  const std::size_t needed = planned->job.graph.slots_needed();
+  if (needed < parallelism) {
+    throw UsageError(fmt::format("job {} sets the parallelism of all its operators itself, so it stays at {}", name, needed));
+  }
+  return call([&] {
+    HostedJob& hosted = find_live(id);
+    const std::size_t available = roster_.slots().free_slots() + roster_.slots().slots_of(id);
+    if (needed > available) {
+      throw PermanentError(fmt::format("cannot rescale job {}: it would need {}, and the cluster has {} for it", name,
+                                       count_of(needed, "slot"), available));
+    }
+    return remember(hosted.rescale(planned));
+  });
+}
+
+OperationStatus JobManager::operation(const std::string& id) {
+  return call([&] {
+    const auto found = std::ranges::find(operations_, id, [](const auto& entry) { return entry.first; });
+    if (found == operations_.end()) throw NotFoundError("there is no operation " + quote(id));
+    return *found->second;
+  });
+}
+
+std::vector<JobStatus> JobManager::jobs() {
+  return call([&] {
+    std::vector<JobStatus> all;
+    all.reserve(jobs_.size());
+    for (const Entry& entry : jobs_) all.push_back(status_of(entry));
+    return all;
+  });
+}
+
+JobStatus JobManager::status(const std::string& job) {
+  return call([&] { return status_of(find(job)); });
+}
+
+std::vector<TaskManagerStatus> JobManager::task_managers() {
+  return call([&] { return roster_.statuses(); });
+}
+
+JobManager::Entry& JobManager::find(const std::string& job) {
+  std::vector<std::string> names;
+  for (Entry& entry : jobs_ | std::views::reverse) {
+    if (entry.status.id == job || entry.status.name == job) return entry;
+    names.push_back(entry.status.name);
+  }
+  throw NotFoundError(fmt::format("there is no job {}{}", quote(job), did_you_mean(job, names)));
+}
+
+HostedJob& JobManager::find_live(const std::string& job) {
+  const Entry& entry = find(job);
+  if (!entry.live) throw PermanentError(fmt::format("job {} has already ended", quote(entry.status.name)));
+  return *entry.live;
+}
+
+JobStatus JobManager::status_of(const Entry& entry) {
+  return entry.live ? entry.live->status(roster_.slots().free_slots()) : entry.status;
+}
+
+std::string JobManager::remember(Operation operation) {
+  if (operations_.size() == kOperationsKept) operations_.pop_front();
+  return operations_.emplace_back(random_id(), std::move(operation)).first;
 }
 
 void JobManager::handle(const TaskManagerId& from, const rpc::ToJobManager& message) {
-  if (message.has_registration()) {
-    slots_.add(from, message.registration().slots());
-    return start_waiting_jobs();
-  }
-  HostedJob* job = find(message.job_id());
-  if (job == nullptr || job->master.attempt() != Attempt(message.attempt())) return;
-  JobMaster& master = job->master;
-  const TaskId task = rpc::read(message.task());
-  switch (message.report_case()) {
-    case rpc::ToJobManager::kRunning:
-      return master.on_task_running(task);
-    case rpc::ToJobManager::kInputEnded:
-      return master.on_task_input_ended(task);
-    case rpc::ToJobManager::kSnapshot:
-      return master.on_task_snapshot(task, BarrierId(message.snapshot().barrier()),
-                                     rpc::read(message.snapshot().operators()));
-    case rpc::ToJobManager::kFailed:
-      return master.on_task_failed(rpc::read(message.failed()));
-    case rpc::ToJobManager::kExited:
-      return master.on_task_exited(task);
-    case rpc::ToJobManager::kRegistration:
-    case rpc::ToJobManager::REPORT_NOT_SET:
-      return;
+  if (!roster_.handle(from, message)) return;
+  for (const Entry& entry : jobs_) {
+    if (entry.live && entry.live->wire_id() == message.job_id()) return entry.live->handle(message);
   }
 }
 
 void JobManager::start_waiting_jobs() {
-  for (const auto& job : jobs_) {
-    if (job->master.phase() != JobPhase::kWaitingForSlots) continue;
-    if (std::optional<Slots> slots = slots_.take(job->submission.job.graph.slots_needed())) {
-      job->master.start(std::move(*slots));
+  for (const Entry& entry : jobs_) {
+    if (!entry.live || entry.live->master().phase() != JobPhase::kWaitingForSlots) continue;
+    JobMaster& master = entry.live->master();
+    if (auto slots = roster_.slots().take(entry.status.id, master.planned()->job.graph.slots_needed())) {
+      master.grant(std::move(*slots));
     }
   }
 }
 
-void JobManager::retire(const std::string& job_id, const JobResult& result) {
-  const auto found = std::ranges::find(jobs_, job_id, &HostedJob::id);
-  const auto on_end = (*found)->submission.on_end;
-  if (!result.left_tasks_running) slots_.give_back((*found)->master.slots());
+void JobManager::retire(const std::string& id, const JobResult& result) {
+  Entry& entry = find(id);
+  const bool is_suspended = is_suspending_ && !entry.live->was_stopped_by_user() &&
+                            (result.outcome == Outcome::kStopped || result.outcome == Outcome::kCancelled);
+  entry.status = status_of(entry);
   // This frees the job's name before anyone hears that it has ended.
-  jobs_.erase(found);
-  on_end(result);
+  entry.live.reset();
+  roster_.slots().give_back(id);
+  if (config_.store != nullptr && !is_suspended) {
+    log_end(entry.status.name, result);
+    if (const auto error = error_from([&] { config_.store->remove(id); })) log::error(error->what());
+  }
+
+  const auto has_ended = [](const Entry& other) { return other.live == nullptr; };
+  if (std::cmp_greater(std::ranges::count_if(jobs_, has_ended), kEndedJobsKept)) {
+    const auto oldest = std::ranges::find_if(jobs_, has_ended);
+    const std::string name = oldest->status.name;
+    jobs_.erase(oldest);
+    const auto name_of = [](const Entry& other) { return other.status.name; };
+    if (!std::ranges::contains(jobs_, name, name_of)) metrics_.forget("job_name", name);
+  }
   start_waiting_jobs();
 }
 

@@ -25,8 +25,9 @@ enum class JobEvent : std::uint8_t {
   kAllRunning,
   kReadingOver,  ///< The input ended, or a stop was asked for.
   kDrained,
-  kFailure,
+  kFailure,  ///< Or a cancellation.
   kAllExited,
+  kAllExitedToRescale,
   kDelayOver,
   kOver,  ///< Nothing more will be tried.
 };
@@ -42,6 +43,7 @@ inline std::optional<JobPhase> next_phase(JobPhase phase, JobEvent event) {
   };
   static constexpr auto kTransitions = std::to_array<Transition>({
       {kWaitingForSlots, kSlotsGranted, kRecovering},
+      {kWaitingForSlots, kFailure, kBackingOff},
       {kWaitingForSlots, kOver, kEnded},
       {kRecovering, kRecovered, kDeploying},
       {kRecovering, kFailure, kBackingOff},
@@ -53,10 +55,11 @@ inline std::optional<JobPhase> next_phase(JobPhase phase, JobEvent event) {
       {kDraining, kDrained, kClosing},
       {kDraining, kFailure, kCancelling},
       {kClosing, kAllExited, kEnded},
+      {kClosing, kAllExitedToRescale, kWaitingForSlots},
       {kClosing, kFailure, kCancelling},
       {kCancelling, kAllExited, kBackingOff},
       {kCancelling, kOver, kEnded},
-      {kBackingOff, kDelayOver, kRecovering},
+      {kBackingOff, kDelayOver, kWaitingForSlots},
       {kBackingOff, kOver, kEnded},
   });
   const auto* found = std::ranges::find_if(

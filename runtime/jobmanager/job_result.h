@@ -12,6 +12,7 @@ struct JobResult {
     kFinished,         ///< Bounded input was used up, and all output committed.
     kAlreadyFinished,  ///< An earlier run got that far, so nothing ran.
     kStopped,          ///< On request, with all output committed.
+    kCancelled,        ///< On request, at once. The next run commits what its checkpoint holds.
     kFailed,
   };
 

@@ -3,27 +3,45 @@
 #include <cstddef>
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "runtime/proto/transport.h"
 
 namespace weir {
 
-/// For each slot of a job, the TaskManager that has it. Slot i runs subtask i of every chain.
-using Slots = std::vector<TaskManagerId>;
+struct Slot {
+  TaskManagerId task_manager;
+  std::string data_address;
+};
 
-/// The free slots of the registered TaskManagers.
+/// Slot i of a job runs subtask i of every chain.
+using Slots = std::vector<Slot>;
+
+/// The slots of the registered TaskManagers, and which jobs hold them.
 class SlotPool {
  public:
-  void add(const TaskManagerId& task_manager, std::size_t slots) { free_[task_manager] += slots; }
+  void add(const TaskManagerId& task_manager, std::size_t slots, std::string data_address = "");
+  void remove(const TaskManagerId& task_manager) { offers_.erase(task_manager); }
 
-  /// `count` slots, each from the TaskManager that then has most free; or none, if there are
-  /// too few.
-  std::optional<Slots> take(std::size_t count);
-  void give_back(const Slots& slots);
+  /// Replaces what the job holds with `count` slots, spread evenly over the TaskManagers. If there
+  /// are too few it holds none, so that jobs never wait for each other.
+  std::optional<Slots> take(const std::string& job_id, std::size_t count);
+  void give_back(const std::string& job_id);
+
+  std::size_t free_slots() const;
+  std::size_t used_slots(const TaskManagerId& task_manager) const;
+  std::size_t slots_of(const std::string& job_id) const;
 
  private:
-  std::map<TaskManagerId, std::size_t> free_;
+  struct Offer {
+    std::size_t free = 0;
+    std::string data_address;
+    /// By job id.
+    std::map<std::string, std::size_t> held;
+  };
+
+  std::map<TaskManagerId, Offer> offers_;
 };
 
 }  // namespace weir

@@ -11,21 +11,18 @@ namespace {
 
 class RemoteTasks final : public TaskGateway {
  public:
-  RemoteTasks(std::string job_id, JobPackage package, const JobGraph& graph,
-              JobManagerTransport& transport)
-      : job_id_(std::move(job_id)),
-        package_(std::move(package)),
-        graph_(graph),
-        transport_(transport) {}
+  RemoteTasks(std::string job_id, JobManagerTransport& transport)
+      : job_id_(std::move(job_id)), transport_(transport) {}
 
-  void deploy(const Slots& slots, const Checkpoint& first,
+  void deploy(const PlannedJob& job, const Slots& slots, const Checkpoint& first,
               const std::string& attachment_directory) override {
     attempt_ = first.attempt;
-    task_managers_ = {slots.begin(), slots.end()};
+    task_managers_.clear();
+    for (const Slot& slot : slots) task_managers_.insert(slot.task_manager);
     for (const TaskManagerId& task_manager : task_managers_) {
       rpc::ToTaskManager message = addressed();
       rpc::Deploy& deploy = *message.mutable_deploy();
-      rpc::write(package_, *deploy.mutable_package());
+      rpc::write(job.package, *deploy.mutable_package());
       deploy.set_fingerprint(first.fingerprint);
       deploy.set_attachment_directory(attachment_directory);
       for (const auto& [uid, state] : first.operators) {
@@ -34,7 +31,8 @@ class RemoteTasks final : public TaskGateway {
         pair.set_value(state.coordinator);
       }
       for (std::size_t slot = 0; slot < slots.size(); ++slot) {
-        if (slots[slot] == task_manager) add_tasks(slot, first, deploy);
+        if (task_managers_.size() > 1) deploy.add_slot_addresses(slots[slot].data_address);
+        if (slots[slot].task_manager == task_manager) add_tasks(job.job.graph, slot, first, deploy);
       }
       transport_.send(task_manager, message);
     }
@@ -44,6 +42,7 @@ class RemoteTasks final : public TaskGateway {
     broadcast([&](rpc::ToTaskManager& message) {
       message.mutable_trigger_checkpoint()->set_id(barrier.id.value());
       message.mutable_trigger_checkpoint()->set_last_completed(barrier.last_completed.value());
+      message.mutable_trigger_checkpoint()->set_is_restorable(barrier.is_restorable);
     });
   }
   void notify_checkpoint_complete(BarrierId barrier) override {
@@ -55,6 +54,9 @@ class RemoteTasks final : public TaskGateway {
   void stop_reading() override {
     broadcast([](auto& message) { message.mutable_stop_reading(); });
   }
+  void end_input() override {
+    broadcast([](auto& message) { message.mutable_end_input(); });
+  }
   void finish() override {
     broadcast([](auto& message) { message.mutable_finish(); });
   }
@@ -63,13 +65,13 @@ class RemoteTasks final : public TaskGateway {
   }
 
  private:
-  void add_tasks(std::size_t subtask, const Checkpoint& first, rpc::Deploy& deploy) const {
-    const std::vector<Chain> chains = graph_.chains();
+  static void add_tasks(const JobGraph& graph, std::size_t subtask, const Checkpoint& first, rpc::Deploy& deploy) {
+    const std::vector<Chain> chains = graph.chains();
     for (std::size_t chain = 0; chain < chains.size(); ++chain) {
-      if (subtask >= graph_.nodes()[chains[chain].front()].parallelism) continue;
+      if (subtask >= graph.nodes()[chains[chain].front()].parallelism) continue;
       TaskSnapshot restored;
       for (const NodeIndex node : chains[chain]) {
-        const auto found = first.operators.find(graph_.nodes()[node].uid);
+        const auto found = first.operators.find(graph.nodes()[node].uid);
         if (found == first.operators.end()) continue;
         restored[found->first] = found->second.subtasks.at(subtask);
       }
@@ -94,8 +96,6 @@ class RemoteTasks final : public TaskGateway {
   }
 
   const std::string job_id_;
-  const JobPackage package_;
-  const JobGraph& graph_;
   JobManagerTransport& transport_;
   Attempt attempt_;
   std::set<TaskManagerId> task_managers_;
@@ -103,10 +103,8 @@ class RemoteTasks final : public TaskGateway {
 
 }  // namespace
 
-std::unique_ptr<TaskGateway> make_task_gateway(std::string job_id, JobPackage package,
-                                               const JobGraph& graph,
-                                               JobManagerTransport& transport) {
-  return std::make_unique<RemoteTasks>(std::move(job_id), std::move(package), graph, transport);
+std::unique_ptr<TaskGateway> make_task_gateway(std::string job_id, JobManagerTransport& transport) {
+  return std::make_unique<RemoteTasks>(std::move(job_id), transport);
 }
 
 }  // namespace weir

@@ -17,19 +17,19 @@ class TaskGateway {
   virtual ~TaskGateway() = default;
 
   /// Starts the attempt that published `first`. The calls that follow are for that attempt.
-  virtual void deploy(const Slots& slots, const Checkpoint& first,
+  virtual void deploy(const PlannedJob& job, const Slots& slots, const Checkpoint& first,
                       const std::string& attachment_directory) = 0;
   virtual void trigger_checkpoint(const Barrier& barrier) = 0;
   virtual void notify_checkpoint_complete(BarrierId barrier) = 0;
   virtual void notify_checkpoint_aborted(BarrierId barrier) = 0;
   virtual void stop_reading() = 0;
+  /// Makes the sources end as if their input had.
+  virtual void end_input() = 0;
   virtual void finish() = 0;
   virtual void cancel() = 0;
 };
 
-/// A gateway that sends messages to TaskManagers. The references must outlive it.
-std::unique_ptr<TaskGateway> make_task_gateway(std::string job_id, JobPackage package,
-                                               const JobGraph& graph,
-                                               JobManagerTransport& transport);
+/// A gateway that sends messages to TaskManagers. `transport` must outlive it.
+std::unique_ptr<TaskGateway> make_task_gateway(std::string job_id, JobManagerTransport& transport);
 
 }  // namespace weir

@@ -1,5 +1,6 @@
 weir_library(weir_metrics
   SOURCES
+    figures.cpp
     metrics.cpp
   PUBLIC weir_base)
 

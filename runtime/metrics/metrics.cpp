@@ -57,6 +57,15 @@ GaugeHandle MetricRegistry::gauge(MetricName metric, const Labels& labels, Gauge
           }};
 }
 
+void MetricRegistry::forget(std::string_view label, std::string_view value) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(series_, [&](const auto& entry) {
+    const Labels& labels = entry.first.second;
+    const auto found = labels.find(label);
+    return found != labels.end() && found->second == value;
+  });
+}
+
 std::vector<MetricSample> MetricRegistry::collect() const {
   const std::scoped_lock lock(mutex_);
   std::vector<MetricSample> samples;

@@ -73,8 +73,8 @@ struct MetricSample {
   std::variant<std::uint64_t, Gauge, Histogram::Snapshot> value;
 };
 
-/// All metrics of a process; safe from any thread. Counters and histograms live as long as the
-/// registry, so they keep counting across a job's restarts.
+/// All metrics of a process; safe from any thread. Counters and histograms live until they are
+/// forgotten, so they keep counting across a job's restarts.
 class MetricRegistry {
  public:
   Counter& counter(MetricName metric, const Labels& labels);
@@ -82,6 +82,9 @@ class MetricRegistry {
   /// The handle must not outlive the registry. A newer gauge of the same name and labels replaces
   /// an older one.
   [[nodiscard]] GaugeHandle gauge(MetricName metric, const Labels& labels, GaugeReader reader);
+
+  /// Drops the series that have this label and value. Nothing may refer to them any more.
+  void forget(std::string_view label, std::string_view value);
 
   /// Current values, with the samples of one metric next to each other.
   std::vector<MetricSample> collect() const;

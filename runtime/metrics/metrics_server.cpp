@@ -62,7 +62,6 @@ class Collector final : public prometheus::Collectable {
 
 /// The address as it stands in a URL. The web server would read anything else as its own options.
 std::string host_of(const std::string& address) {
-  if (address == "localhost") return "127.0.0.1";
   in6_addr parsed{};
   if (inet_pton(AF_INET, address.c_str(), &parsed) == 1) return address;
   if (inet_pton(AF_INET6, address.c_str(), &parsed) == 1) return "[" + address + "]";
@@ -81,17 +80,16 @@ struct MetricsServer::Exposer {
   prometheus::Exposer server;
 };
 
-MetricsServer::MetricsServer(const MetricRegistry& registry, const std::string& bind_address,
-                             std::optional<std::uint16_t> port) {
-  const std::string host = host_of(bind_address);
+MetricsServer::MetricsServer(const MetricRegistry& registry, const ListenAddress& address) {
+  const std::string host = host_of(address.host);
   const auto listens_on = [&](std::uint16_t candidate) {
     return !error_from([&] { exposer_ = std::make_unique<Exposer>(registry, host, candidate); });
   };
-  if (!listens_on(port.value_or(kDefaultPort)) && (port || !listens_on(0))) {
+  if (!listens_on(address.port) && !(address.is_default_port && listens_on(0))) {
     throw UsageError(fmt::format(
         "cannot serve metrics on {}:{}: the port is in use, or the address is not this machine's. "
         "Change 'metrics.port' or 'metrics.bind-address'",
-        host, port.value_or(kDefaultPort)));
+        host, address.port));
   }
   url_ = fmt::format("http://{}:{}/metrics", host, exposer_->server.GetListeningPorts().front());
 }

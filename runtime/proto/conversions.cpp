@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "runtime/proto/submission.h"
+
 namespace weir::rpc {
 namespace {
 
@@ -38,6 +40,7 @@ weir::TaskId read(const TaskId& task) { return {.chain = task.chain(), .subtask 
 void write(const weir::JobPackage& package, JobPackage& out) {
   out.set_file_name(package.file_name);
   out.set_text(package.text);
+  out.mutable_arguments()->Assign(package.arguments.begin(), package.arguments.end());
   write_options(package.variables, *out.mutable_variables());
   write_options(package.defaults, *out.mutable_defaults());
   write_options(package.overrides, *out.mutable_overrides());
@@ -46,6 +49,7 @@ void write(const weir::JobPackage& package, JobPackage& out) {
 weir::JobPackage read(const JobPackage& package) {
   return {.file_name = package.file_name(),
           .text = package.text(),
+          .arguments = {package.arguments().begin(), package.arguments().end()},
           .variables = read_options(package.variables()),
           .defaults = read_options(package.defaults()),
           .overrides = read_options(package.overrides())};
@@ -82,6 +86,26 @@ TaskSnapshot read(const OperatorStates& states) {
   return snapshot;
 }
 
+void write(const JobFigures& figures, AllFigures& out) {
+  for (const auto& [where, values] : figures) {
+    Figures& written = *out.add_subtasks();
+    written.set_operator_name(where.first);
+    written.set_subtask(where.second);
+    for (const auto& [figure, value] : values) {
+      (*written.mutable_values())[std::to_underlying(figure)] = value;
+    }
+  }
+}
+
+JobFigures read(const AllFigures& figures) {
+  JobFigures all;
+  for (const Figures& written : figures.subtasks()) {
+    weir::Figures& values = all[{written.operator_name(), written.subtask()}];
+    for (const auto& [figure, value] : written.values()) values[static_cast<Figure>(figure)] = value;
+  }
+  return all;
+}
+
 void write(const Error& error, Failure& out) {
   out.set_kind(static_cast<Failure::Kind>(error.kind()));
   out.set_message(error.what());
@@ -94,3 +118,22 @@ Error read(const Failure& failure) {
 }
 
 }  // namespace weir::rpc
+
+namespace weir {
+
+std::string encode(const SubmittedJob& job) {
+  rpc::Submission message;
+  rpc::write(job.package, *message.mutable_package());
+  message.set_fresh(job.fresh);
+  return message.SerializeAsString();
+}
+
+SubmittedJob decode_submitted_job(std::string_view bytes) {
+  rpc::Submission message;
+  if (!message.ParseFromString(bytes) || message.package().file_name().empty()) {
+    throw UsageError("that is not a job as 'weir run' submits it");
+  }
+  return {.package = rpc::read(message.package()), .fresh = message.fresh()};
+}
+
+}  // namespace weir

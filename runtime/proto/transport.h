@@ -13,29 +13,42 @@ class ToTaskManager;
 /// Names a TaskManager for as long as it stays connected.
 using TaskManagerId = std::string;
 
-/// A JobManager's end of its connections. Sending is safe from any thread, does not block, and
-/// keeps order. The receiver runs on any thread and must not block.
+/// A JobManager's end of its connections. Calls are safe from any thread and do not block. Messages
+/// arrive in order, or the connection is lost. The receiver runs on any thread and must not block.
 class JobManagerTransport {
  public:
-  using Receiver = std::function<void(const TaskManagerId&, const rpc::ToJobManager&)>;
+  struct Receiver {
+    std::function<void(const TaskManagerId&, rpc::ToJobManager)> on_message;
+    std::function<void(const TaskManagerId&, const std::string& reason)> on_lost;
+  };
 
   virtual ~JobManagerTransport() = default;
 
-  /// Called once, before any TaskManager connects.
+  /// Called once, before any TaskManager connects. Throws UsageError.
   virtual void listen(Receiver receiver) = 0;
   virtual void send(const TaskManagerId& to, const rpc::ToTaskManager& message) = 0;
+  virtual void hang_up(const TaskManagerId& on) = 0;
+  /// On return the receiver is not running, and never runs again.
+  virtual void stop_listening() = 0;
 };
 
 /// A TaskManager's end of its connection, on the same terms.
 class TaskManagerTransport {
  public:
-  using Receiver = std::function<void(const rpc::ToTaskManager&)>;
+  struct Receiver {
+    std::function<void(rpc::ToTaskManager)> on_message;
+    /// Also if it could not be made.
+    std::function<void(const std::string& reason)> on_lost;
+  };
 
   virtual ~TaskManagerTransport() = default;
 
-  /// Called once, before anything is sent.
+  /// Makes a new connection, after disconnect() if there was one before.
   virtual void connect(Receiver receiver) = 0;
+  /// Without a connection, the message is dropped.
   virtual void send(const rpc::ToJobManager& message) = 0;
+  /// On return the receiver is not running, and never runs again.
+  virtual void disconnect() = 0;
 };
 
 }  // namespace weir

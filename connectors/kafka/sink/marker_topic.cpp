@@ -140,7 +140,13 @@ std::optional<MarkerLog> MarkerTopic::read(Isolation isolation, Duration longest
 void MarkerTopic::check_not_overtaken(const WriterId& writer) {
   const Offset end = cluster().end_offsets({partition_}).at(partition_);
   if (end == checked_end_) return;
-  read_uncommitted().check_not_overtaken(writer.run_id, writer.first_attempt, prefix_);
+  const MarkerLog log = read_uncommitted();
+  log.check_not_overtaken(writer.run_id, writer.first_attempt, prefix_);
+  // A subtask on a TaskManager that was given up for dead can outlive its attempt.
+  if (const Attempt highest = log.highest_attempt(); highest > writer.attempt) {
+    throw FencedError(fmt::format("attempt {} was fenced: the job has gone on with attempt {}",
+                                  writer.attempt.value(), highest.value()));
+  }
   checked_end_ = end;
 }
 

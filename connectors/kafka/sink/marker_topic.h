@@ -41,7 +41,7 @@ class MarkerTopic {
   /// What is committed, up to the log's present end. None if an open transaction is in the way.
   std::optional<MarkerLog> read_committed();
 
-  /// Throws FencedError if a newer run than that of `writer` has left a trace.
+  /// Throws FencedError if a newer run, or a later attempt than `writer`, has left a trace.
   void check_not_overtaken(const WriterId& writer);
 
   /// Announces an attempt before it fences anyone. Otherwise the run that it fences would see no

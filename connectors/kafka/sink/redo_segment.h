@@ -25,8 +25,8 @@ class SegmentWriter {
   AttachedFile seal();
 
  private:
-  /// Whole pieces bypass the page cache, since the file is hardly ever read. That costs a third of
-  /// the CPU time, and leaves little for seal() to sync.
+  /// Whole pieces bypass the page cache, since the file is hardly ever read. That takes less
+  /// CPU time, and leaves little for seal() to sync.
   struct alignas(4096) Piece {
     std::array<char, std::size_t{1} << 20> bytes;
   };

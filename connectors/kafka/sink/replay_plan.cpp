@@ -123,4 +123,17 @@ void check_not_stale(const OperatorState& saved, const std::map<std::size_t, Mar
   }
 }
 
+bool has_output_since(const OperatorState& saved, const std::map<std::size_t, Marker>& markers) {
+  const SinkTarget target = decode_sink_target(saved.coordinator);
+  SegmentNumber last = target.base_segment;
+  for (std::size_t subtask = 0; subtask < saved.subtasks.size(); ++subtask) {
+    last = std::max(last, saved_of(saved, target, subtask).last);
+  }
+  return std::ranges::any_of(markers, [&](const auto& entry) {
+    const auto& [subtask, marker] = entry;
+    // A later attempt numbers all its subtasks' segments on from the highest.
+    return marker.segment > (marker.writer == target.writer ? saved_of(saved, target, subtask).last : last);
+  });
+}
+
 }  // namespace weir::kafka

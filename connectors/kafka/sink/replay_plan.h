@@ -39,4 +39,7 @@ ReplayPlan plan_replay(const OperatorState& saved, const std::map<std::size_t, M
 /// before fencing. A run with a stale checkpoint can so give up without disturbing a healthy one.
 void check_not_stale(const OperatorState& saved, const std::map<std::size_t, Marker>& markers);
 
+/// Whether the markers show commits that came after `saved`.
+bool has_output_since(const OperatorState& saved, const std::map<std::size_t, Marker>& markers);
+
 }  // namespace weir::kafka

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/blocking.h"
 #include "base/log.h"
 #include "connectors/kafka/sink/marker_topic.h"
 #include "connectors/kafka/sink/replay_plan.h"
@@ -15,6 +16,8 @@
 
 namespace weir::kafka {
 namespace {
+
+constexpr Duration kWatchForLife = std::chrono::seconds(5);
 
 /// Whoever wrote the marker with the highest attempt; null if there is no marker.
 const WriterId* last_writer(const MarkerLog& log) {
@@ -34,23 +37,32 @@ class SinkCoordinator final : public Coordinator {
     }
   }
 
+  bool holds_transactions() const override { return is_exactly_once(); }
+
   Attempt survey() override {
     Cluster cluster(config_.properties, Isolation::kUncommitted, context_.cancelled);
     target_ = {.cluster_id = cluster.id(), .topic = config_.topic, .prefix = config_.prefix};
     std::optional<SinkTarget> saved;
     if (context_.saved) saved = decode_sink_target(context_.saved->state.coordinator);
-    if (saved) check_same_output(*saved);
+    if (saved && !context_.saved->is_savepoint) check_same_output(*saved);
     target_.rules = read_topic_rules(cluster, config_.topic, config_.properties);
     if (!is_exactly_once()) return {};
 
     const MarkerLog log = markers_of(config_.prefix).read_uncommitted();
     if (run_.first_attempt != Attempt()) {
       log.check_not_overtaken(run_.id, run_.first_attempt, config_.prefix);
+    } else if (run_.only_aborts) {
+      check_nobody_writes(log, saved);
     } else if (const WriterId* last = last_writer(log); last != nullptr && !run_.fresh) {
       check_prefix_is_ours(*last, saved);
-      if (config_.recovery_policy == RecoveryPolicy::kFail) {
-        check_not_stale(context_.saved->state, log.markers);
+      if (state_to_recover() != nullptr && config_.recovery_policy == RecoveryPolicy::kFail) {
+        check_not_stale(*state_to_recover(), log.markers);
       }
+    }
+    if (saved && context_.saved->is_savepoint && has_output_since(context_.saved->state, log.markers)) {
+      log::warn(fmt::format(
+          "Output has been committed to topic {} since the savepoint, and is written a second time",
+          quote(config_.topic)));
     }
     return log.highest_attempt();
   }
@@ -74,11 +86,11 @@ class SinkCoordinator final : public Coordinator {
   }
 
   OperatorState prepare(Attempt attempt, const std::string& lineage) override {
-    if (attempt == run_.first_attempt) warn_of_empty_partitions();
+    if (attempt == run_.first_attempt && !run_.only_aborts) warn_of_empty_partitions();
     if (is_exactly_once()) {
       target_.writer = writer_of(attempt, lineage);
       RecoveredSink recovered =
-          recover_sink(config_, target_, context_.saved ? &context_.saved->state : nullptr,
+          recover_sink(config_, target_, state_to_recover(),
                        context_.parallelism, context_.attachment_directory, context_.cancelled);
       target_.base_segment = recovered.last_segment;
       for (std::size_t subtask = 0; subtask < context_.parallelism; ++subtask) {
@@ -92,6 +104,11 @@ class SinkCoordinator final : public Coordinator {
 
  private:
   bool is_exactly_once() const { return config_.guarantee == Guarantee::kExactlyOnce; }
+
+  /// A savepoint's output is all committed, so the sink starts as a new one does.
+  const OperatorState* state_to_recover() const {
+    return context_.saved && !context_.saved->is_savepoint ? &context_.saved->state : nullptr;
+  }
 
   /// A sink of any guarantee can settle another's output.
   static SinkConfig for_transactions(SinkConfig config) {
@@ -138,6 +155,25 @@ class SinkCoordinator final : public Coordinator {
         "checkpoints, or start over anyway with --fresh",
         quote(marker_topic_name(config_.prefix)), quote(run_.job_name),
         quote_path(run_.checkpoint_location)));
+  }
+
+  /// The lock on the checkpoint directory keeps out only a run that uses that directory.
+  void check_nobody_writes(const MarkerLog& log, const std::optional<SinkTarget>& saved) const {
+    const WriterId* last = last_writer(log);
+    if (last == nullptr || (saved && last->attempt <= saved->writer.attempt)) return;
+    if (last->job_name != run_.job_name) {
+      throw UsageError(fmt::format("the transactional id prefix {} is in use by job {}, not by job {}",
+                                   quote(config_.prefix), quote(last->job_name), quote(run_.job_name)));
+    }
+    log::info(fmt::format("The last run of job {} did not use {}; watching for {} whether it is alive",
+                          quote(run_.job_name), quote_path(run_.checkpoint_location), to_text(kWatchForLife)));
+    MarkerTopic markers = markers_of(config_.prefix);
+    for (const Deadline watch(kWatchForLife, context_.cancelled); !watch.expired();) {
+      watch.back_off(Duration(500));
+      if (markers.read_uncommitted().markers == log.markers) continue;
+      throw UsageError(fmt::format("job {} is still running: it is committing to topic {}",
+                                   quote(run_.job_name), quote(config_.topic)));
+    }
   }
 
   void warn_of_empty_partitions() const {

@@ -21,7 +21,8 @@ class SourceCoordinator final : public Coordinator {
   SourceCoordinator(const SourceConfig& config, CoordinatorContext context)
       : config_(config), context_(std::move(context)) {
     // With auto-commit there are no checkpoints, and the group has the newer offsets.
-    if (config.commit_mode == CommitMode::kPeriodic &&
+    const bool is_restored = context_.run.first_attempt == Attempt();
+    if (!is_restored && config.commit_mode == CommitMode::kPeriodic &&
         config.start.kind == OffsetRule::Kind::kGroup) {
       context_.saved.reset();
     }
@@ -70,7 +71,7 @@ class SourceCoordinator final : public Coordinator {
           quote(config_.properties.at("bootstrap.servers")), quote(identity_.cluster_id)));
     }
     for (const TopicInfo& topic : saved_identity_.topics) {
-      if (!std::ranges::contains(config_.topics, topic.name)) {
+      if (!std::ranges::contains(config_.topics, topic.name) && !context_.run.discards_state) {
         refuse(fmt::format("of topic {}, but the table now reads topic {}", quote(topic.name),
                            quote(config_.topics.front())));
       }
@@ -90,12 +91,15 @@ class SourceCoordinator final : public Coordinator {
   Splits restored_splits() {
     Splits splits;
     for (const SubtaskState& subtask : context_.saved->state.subtasks) {
-      for (const Split& split : decode_splits(subtask.bytes)) splits[split.partition] = split;
+      for (const Split& split : decode_splits(subtask.bytes)) {
+        if (std::ranges::contains(config_.topics, split.partition.topic)) splits[split.partition] = split;
+      }
     }
     const bool was_recreated = drop_recreated_topics(splits);
     // A bound is resolved once, unless the job has reached it or no longer asks for that one.
     const bool keeps_bounds = config_.bound && identity_.bound == saved_identity_.bound &&
                               !context_.saved->finished && !was_recreated &&
+                              splits.size() == partitions_of(saved_identity_.topics).size() &&
                               identity_.topics.size() == saved_identity_.topics.size();
     if (keeps_bounds) return splits;
 

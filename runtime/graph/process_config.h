@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/options.h"
+#include "runtime/net/access.h"
+#include "runtime/net/address.h"
+#include "state/keyed/state_resources.h"
+
+namespace weir {
+
+struct HeartbeatConfig {
+  Duration interval{1000};
+  /// A peer that is silent for this long is given up.
+  Duration timeout{10'000};
+};
+
+/// What configures a process rather than a job. A cluster ignores these keys in a job.
+struct ProcessConfig {
+  ListenAddress rest{.port = 8081, .port_key = "rest.port"};
+  ListenAddress rpc{.port = 6123, .port_key = "jobmanager.rpc.port"};
+  ListenAddress data{.port_key = "taskmanager.data.port"};
+  ListenAddress metrics{.port = 9249, .port_key = "metrics.port"};
+
+  /// Where others find those servers. An empty one means where it binds, or this machine's name.
+  std::string rest_host = "127.0.0.1";
+  std::string rpc_host = "127.0.0.1";
+  std::string data_host;
+
+  std::size_t slots = 1;
+  HeartbeatConfig heartbeat;
+  StateConfig state;
+  Access access;
+  /// See JobStore. Empty for the default.
+  std::string key_file;
+};
+
+std::span<const std::string_view> process_keys();
+
+/// Touches no file. Throws OptionError for a bad value.
+ProcessConfig parse_process_config(const OptionMap& options);
+
+}  // namespace weir

@@ -1,0 +1,247 @@
+#include "runtime/jobmanager/hosted_job.h"
+
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "runtime/proto/conversions.h"
+
+namespace weir {
+namespace {
+
+using Outcome = JobResult::Outcome;
+
+constexpr std::size_t kFailuresKept = 16;
+
+std::vector<OperatorStatus> operators_of(const JobGraph& graph, const JobFigures& figures) {
+  std::vector<OperatorStatus> operators;
+  for (const Node& node : graph.nodes()) {
+    OperatorStatus one{.name = node.name,
+                       .parallelism = node.parallelism,
+                       .is_sink = true,
+                       .figures = combine(figures, node.name)};
+    for (const Edge& edge : node.inputs) {
+      one.inputs.push_back({edge.node, edge.routing});
+      operators[edge.node].is_sink = false;
+    }
+    operators.push_back(std::move(one));
+  }
+  return operators;
+}
+
+}  // namespace
+
+HostedJob::HostedJob(std::string id, std::shared_ptr<const PlannedJob> planned,
+                     const StartOptions& options, std::unique_ptr<CheckpointStore> store, Hooks hooks,
+                     Executor& main, JobManagerTransport& transport, MetricRegistry& metrics)
+    : hooks_(std::move(hooks)),
+      main_(main),
+      store_(std::move(store)),
+      tasks_(make_task_gateway(wire_id_, transport)),
+      master_(std::move(planned), options,
+              {.observer = *this,
+               .main = main,
+               .blocking = blocking_,
+               .store = *store_,
+               .tasks = *tasks_,
+               .metrics = metrics}),
+      status_{.id = std::move(id),
+              .name = master_.planned()->job.config.name,
+              .submitted_at = epoch_millis_now(),
+              .checkpoint_interval = master_.planned()->job.config.checkpoints.interval} {
+  status_.entered_at[state()] = status_.submitted_at;
+}
+
+HostedJob::~HostedJob() {
+  master_.abandon_recovery();
+  blocking_.shut_down();
+}
+
+void HostedJob::handle(const rpc::ToJobManager& message) {
+  if (master_.attempt() != Attempt(message.attempt())) return;
+  const TaskId task = rpc::read(message.task());
+  switch (message.report_case()) {
+    case rpc::ToJobManager::kRunning:
+      return master_.on_task_running(task);
+    case rpc::ToJobManager::kInputEnded:
+      return master_.on_task_input_ended(task);
+    case rpc::ToJobManager::kSnapshot:
+      return master_.on_task_snapshot(task, BarrierId(message.snapshot().barrier()),
+                                      rpc::read(message.snapshot().operators()));
+    case rpc::ToJobManager::kFailed:
+      return master_.on_task_failed(rpc::read(message.failed()), task);
+    case rpc::ToJobManager::kExited:
+      return master_.on_task_exited(task);
+    case rpc::ToJobManager::kFigures:
+      for (auto& [where, values] : rpc::read(message.figures())) figures_[where] = std::move(values);
+      return;
+    default:
+      return;
+  }
+}
+
+JobState HostedJob::state() const {
+  if (const std::optional<JobResult>& result = status_.result) {
+    if (result->outcome == Outcome::kFailed) return JobState::kFailed;
+    return result->outcome == Outcome::kCancelled ? JobState::kCanceled : JobState::kFinished;
+  }
+  if (master_.is_cancelled()) return JobState::kCancelling;
+  switch (master_.phase()) {
+    case JobPhase::kWaitingForSlots:
+      return master_.has_deployed() ? JobState::kRestarting : JobState::kCreated;
+    case JobPhase::kRecovering:
+    case JobPhase::kDeploying:
+      return status_.entered_at.contains(JobState::kRestarting) ? JobState::kRestarting : JobState::kInitializing;
+    case JobPhase::kRunning:
+    case JobPhase::kDraining:
+    case JobPhase::kClosing:
+      return JobState::kRunning;
+    case JobPhase::kCancelling:
+    case JobPhase::kBackingOff:
+      return master_.may_restart() && master_.has_deployed() ? JobState::kRestarting : JobState::kFailing;
+    case JobPhase::kEnded:
+      break;
+  }
+  // It has its result once it has let go of its name.
+  return status_.state;
+}
+
+std::string HostedJob::detail(std::size_t free_slots) const {
+  switch (master_.phase()) {
+    case JobPhase::kWaitingForSlots:
+      return fmt::format("waiting for slots: it needs {}, and {} {} free",
+                         master_.planned()->job.graph.slots_needed(), free_slots, free_slots == 1 ? "is" : "are");
+    case JobPhase::kRecovering:
+      return "reading its checkpoint, and asking its sources and sinks where they stand";
+    case JobPhase::kDeploying:
+      return "starting its subtasks";
+    case JobPhase::kDraining:
+    case JobPhase::kClosing:
+      return master_.is_rescaling() ? "committing its output before a rescale" : "committing its last output";
+    case JobPhase::kCancelling:
+      return "taking its subtasks down";
+    case JobPhase::kBackingOff:
+      return "waiting before the next attempt";
+    case JobPhase::kRunning:
+    case JobPhase::kEnded:
+      break;
+  }
+  return "";
+}
+
+JobStatus HostedJob::status(std::size_t free_slots) const {
+  const JobGraph& graph = master_.planned()->job.graph;
+  JobStatus status = status_;
+  status.state = state();
+  status.detail = detail(free_slots);
+  status.parallelism = graph.slots_needed();
+  status.restarts = master_.restarts();
+  status.checkpoints = master_.checkpoints();
+  status.operators = operators_of(graph, figures_);
+  if (status.state != JobState::kRunning) {
+    // Of tasks that are gone, only the counts still hold.
+    for (OperatorStatus& one : status.operators) {
+      std::erase_if(one.figures, [](const auto& entry) { return entry.first > Figure::kRejected; });
+    }
+  }
+  if (status.result) return status;
+  for (const Slot& slot : master_.slots()) status.slots.push_back(slot.task_manager);
+  return status;
+}
+
+void HostedJob::require_running(std::string_view what) const {
+  std::string reason;
+  if (master_.is_stopping() || master_.is_cancelled()) {
+    reason = "it is already stopping";
+  } else if (rescale_) {
+    reason = "it is being rescaled";
+  } else if (master_.phase() != JobPhase::kRunning) {
+    reason = "it is not running, but " +
+             (master_.phase() == JobPhase::kWaitingForSlots ? "waiting for slots" : detail(0));
+  } else {
+    return;
+  }
+  throw PermanentError(fmt::format("cannot {} job {}: {}", what, quote(name()), reason));
+}
+
+HostedJob::Operation HostedJob::savepoint(const std::string& path) {
+  require_running("take a savepoint of");
+  const auto operation = std::make_shared<OperationStatus>();
+  master_.savepoint(path, [operation, path](const std::optional<Error>& error) {
+    *operation = {.is_done = true, .error = error, .savepoint_path = error ? "" : path};
+  });
+  return operation;
+}
+
+HostedJob::Operation HostedJob::stop(const std::string& savepoint_path, bool drain) {
+  require_running("stop");
+  stop_ = std::make_shared<OperationStatus>();
+  master_.stop({.drain = drain,
+                .savepoint_path = savepoint_path,
+                .on_savepoint = [operation = stop_, savepoint_path](const std::optional<Error>& error) {
+                  *operation = {.error = error, .savepoint_path = error ? "" : savepoint_path};
+                }});
+  return stop_;
+}
+
+HostedJob::Operation HostedJob::rescale(std::shared_ptr<const PlannedJob> planned) {
+  // A job that waits for slots may be made to need fewer.
+  if (master_.phase() != JobPhase::kWaitingForSlots || master_.is_stopping()) require_running("rescale");
+  if (rescale_) *rescale_ = {.is_done = true, .error = PermanentError("another rescale replaced it")};
+  rescale_ = std::make_shared<OperationStatus>();
+  master_.rescale(std::move(planned));
+  return rescale_;
+}
+
+void HostedJob::on_phase(JobPhase phase) {
+  if (const JobState now = state(); now != std::exchange(status_.state, now)) {
+    status_.entered_at[now] = epoch_millis_now();
+  }
+  if (phase == JobPhase::kWaitingForSlots) main_.post(hooks_.on_slots_wanted);
+  if (phase == JobPhase::kDeploying) figures_.clear();
+  if (phase != JobPhase::kRunning) return;
+  status_.has_run = true;
+  if (rescale_ && !master_.is_rescaling()) std::exchange(rescale_, nullptr)->is_done = true;
+}
+
+void HostedJob::on_failure(const Error& error, std::optional<TaskId> task) {
+  FailureRecord record{.time = epoch_millis_now(), .error = error};
+  const JobGraph& graph = master_.planned()->job.graph;
+  if (const std::vector<Chain> chains = graph.chains(); task && task->chain < chains.size()) {
+    const Node& head = graph.nodes()[chains[task->chain].front()];
+    record.task = fmt::format("{} ({}/{})", head.name, task->subtask + 1, head.parallelism);
+  }
+  status_.failures.push_front(std::move(record));
+  if (status_.failures.size() > kFailuresKept) status_.failures.pop_back();
+}
+
+void HostedJob::on_end(const JobResult& result) {
+  const auto announce = lifetime_.guard([this, result] {
+    status_.result = result;
+    status_.entered_at[state()] = epoch_millis_now();
+    close_operations(result);
+    // A copy, as the call destroys this object.
+    const auto on_end = hooks_.on_end;
+    on_end(result);
+  });
+  // By way of the blocking executor, so that savepoints and the last clean-up have been done.
+  blocking_.post([&main = main_, announce] { main.post(announce); });
+}
+
+void HostedJob::close_operations(const JobResult& result) {
+  const PermanentError ended(result.error ? fmt::format("the job failed: {}", result.error->what())
+                             : result.outcome == Outcome::kCancelled ? "the job was cancelled"
+                                                                     : "the job has ended");
+  if (rescale_) *rescale_ = {.is_done = true, .error = ended};
+  if (!stop_) return;
+  stop_->is_done = true;
+  if (stop_->error) {
+    stop_->error = PermanentError(
+        fmt::format("the job has stopped, and resumes from its newest checkpoint; but {}", stop_->error->what()));
+  } else if (stop_->savepoint_path.empty() || result.error) {
+    stop_->error = ended;
+  }
+}
+
+}  // namespace weir

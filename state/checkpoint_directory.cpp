@@ -1,0 +1,108 @@
+#include "state/checkpoint_directory.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace weir {
+namespace {
+
+constexpr std::size_t kLargestManifest = std::size_t{256} << 20;
+
+/// Runs `read`, and words its failure as damage to the file at `path`.
+template <typename Read>
+void read_or_report_damage(const std::string& path, Read read) {
+  const std::optional<Error> error = error_from(read);
+  if (!error) return;
+  if (error->restart_can_help()) throw Error(*error);
+  throw PermanentError(fmt::format("the file {}: {}", quote_path(path), error->what()));
+}
+
+void verify(const std::string& path, const FileDigest& expected) {
+  read_or_report_damage(path, [&] {
+    if (!path_exists(path)) throw PermanentError("it is missing");
+    const FileDigest actual = digest_file(path);
+    if (actual.size != expected.size) {
+      throw PermanentError(fmt::format("it has {} instead of {}", count_of(actual.size, "byte"),
+                                       with_commas(expected.size)));
+    }
+    if (actual != expected) throw PermanentError("its checksum does not match");
+  });
+}
+
+}  // namespace
+
+std::string CheckpointDirectory::path_of(std::string_view name) const {
+  return fmt::format("{}/{}", path_, name);
+}
+
+std::string CheckpointDirectory::path_of(std::string_view prefix, std::uint64_t number) const {
+  return fmt::format("{}/{}{}", path_, prefix, number);
+}
+
+std::vector<std::uint64_t> CheckpointDirectory::numbers_after(std::string_view prefix) const {
+  std::vector<std::uint64_t> numbers;
+  for (const std::string& name : list_directory(path_)) {
+    if (!name.starts_with(prefix)) continue;
+    const std::optional<std::int64_t> number = parse_integer(name.substr(prefix.size()));
+    if (number && *number >= 0) numbers.push_back(static_cast<std::uint64_t>(*number));
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+Manifest CheckpointDirectory::read_manifest(std::uint64_t number) const {
+  Manifest manifest = decode_manifest(read_file(path_of(kManifestPrefix, number), kLargestManifest));
+  if (manifest.checkpoint.number.value() != number) {
+    throw PermanentError(fmt::format("it holds checkpoint {}", manifest.checkpoint.number.value()));
+  }
+  return manifest;
+}
+
+std::map<std::string, FileDigest> CheckpointDirectory::files_of(const Manifest& manifest) const {
+  std::map<std::string, FileDigest> files;
+  if (manifest.state_table) files[path_of(manifest.state_table->name)] = manifest.state_table->digest;
+  for (const auto& [name, digest] : attached_files(manifest.checkpoint)) {
+    files[attachments() + "/" + name] = digest;
+  }
+  return files;
+}
+
+Checkpoint CheckpointDirectory::load(std::uint64_t number) const {
+  Manifest manifest;
+  read_or_report_damage(path_of(kManifestPrefix, number), [&] { manifest = read_manifest(number); });
+  for (const auto& [path, digest] : files_of(manifest)) verify(path, digest);
+  if (manifest.state_table) {
+    const std::string path = path_of(manifest.state_table->name);
+    read_or_report_damage(
+        path, [&] { restore_state_entries(read_state_table(path), manifest.checkpoint); });
+  }
+  return std::move(manifest.checkpoint);
+}
+
+std::string CheckpointDirectory::write_all_but_manifest(const Checkpoint& checkpoint) const {
+  if (checkpoint.operators.empty()) return encode_manifest(checkpoint, std::nullopt);
+  const std::string name = fmt::format("{}{}-{}.sst", kTablePrefix, checkpoint.number.value(),
+                                       checkpoint.attempt.value());
+  write_state_table(path_of(name), state_entries_of(checkpoint));
+  sync_directory(path_);
+  return encode_manifest(checkpoint, AttachedFile{name, digest_file(path_of(name))});
+}
+
+bool CheckpointDirectory::create_if_absent(const std::string& path, std::string_view content) const {
+  const std::string unpublished = path_of(std::string(kUnpublishedPrefix) + random_id());
+  File file = File::create(unpublished);
+  file.write(content);
+  file.sync();
+  if (!rename_if_absent(unpublished, path)) {
+    remove_file(unpublished);
+    return false;
+  }
+  sync_directory(path_);
+  return true;
+}
+
+}  // namespace weir

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "state/manifest.h"
+
+namespace weir {
+
+/// The files of checkpoints in one folder, be it a job's or a savepoint's; see
+/// docs/checkpoint-format.md. It takes no lock, and every call blocks.
+class CheckpointDirectory {
+ public:
+  static constexpr std::string_view kManifestPrefix = "manifest-";
+  static constexpr std::string_view kTablePrefix = "state-";
+  static constexpr std::string_view kUnpublishedPrefix = "unpublished-";
+
+  explicit CheckpointDirectory(std::string path) : path_(std::move(path)) {}
+
+  const std::string& path() const { return path_; }
+  std::string attachments() const { return path_ + "/attached"; }
+  std::string path_of(std::string_view name) const;
+  std::string path_of(std::string_view prefix, std::uint64_t number) const;
+
+  /// The numbers of the files named `prefix` and a number, ascending.
+  std::vector<std::uint64_t> numbers_after(std::string_view prefix) const;
+
+  Manifest read_manifest(std::uint64_t number) const;
+  /// By path.
+  std::map<std::string, FileDigest> files_of(const Manifest& manifest) const;
+  /// Verifies every file. Damage throws PermanentError: "the file <path>: <cause>".
+  Checkpoint load(std::uint64_t number) const;
+
+  /// Writes all that a checkpoint's manifest lists but its attached files; returns the manifest.
+  std::string write_all_but_manifest(const Checkpoint& checkpoint) const;
+  /// Makes a file appear whole and durably, or not at all. False if it exists.
+  bool create_if_absent(const std::string& path, std::string_view content) const;
+
+ private:
+  std::string path_;
+};
+
+}  // namespace weir
