@@ -1,19 +1,32 @@
 weir_library(weir_cli
   SOURCES
+    checkpoint.cpp
+    cluster_client.cpp
     config_file.cpp
+    control.cpp
     explain.cpp
     job_loading.cpp
+    jobmanager.cpp
+    list.cpp
+    process.cpp
     progress.cpp
     run.cpp
+    settings.cpp
+    status.cpp
     stop_signals.cpp
+    submit.cpp
+    taskmanager.cpp
+    terminal.cpp
+    transactions.cpp
   PUBLIC weir_graph
   PRIVATE weir_embedded weir_formats weir_kafka_api weir_kafka_table weir_metrics_server weir_sql
-          yaml-cpp::yaml-cpp)
+          weir_grpc_transport weir_web nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp)
+# Nothing here is on a hot path.
+target_compile_options(weir_cli PRIVATE -O0)
 
 # libweir.so holds all of Weir, so that the program and the jobs that it loads share one copy.
 add_library(weir_shared SHARED main.cpp)
-target_link_libraries(weir_shared PRIVATE weir_cli CLI11::CLI11 fmt::fmt)
-target_compile_definitions(weir_shared PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
+target_link_libraries(weir_shared PRIVATE weir_cli weir_release CLI11::CLI11 fmt::fmt)
 # The argument parser is large and runs once; optimising it would only slow the build.
 target_compile_options(weir_shared PRIVATE -O0)
 weir_enable_warnings(weir_shared)

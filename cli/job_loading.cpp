@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/config_file.h"
+#include "cli/settings.h"
 #include "connectors/formats/formats.h"
 #include "connectors/kafka/api/kafka_nodes.h"
 #include "connectors/kafka/table/kafka_connector.h"
@@ -38,34 +39,19 @@ Job load_library_job(const JobPackage& package) {
   return api::load_library_job(package, connectors);
 }
 
-/// The last of two pairs with one name wins.
-OptionMap parse_pairs(const std::vector<std::string>& pairs, std::string_view flag) {
-  OptionMap map;
-  for (const std::string& pair : pairs) {
-    const std::size_t equals = pair.find('=');
-    if (equals == std::string::npos || equals == 0) {
-      // The text may be a secret whose name was forgotten, so it is not shown.
-      throw UsageError(
-          fmt::format("{} takes NAME=VALUE, and use number {} of it lacks the name or the '='",
-                      flag, &pair - pairs.data() + 1));
-    }
-    map[pair.substr(0, equals)] = pair.substr(equals + 1);
-  }
-  return map;
-}
-
 JobPackage read_package(const JobArguments& arguments) {
   JobPackage package{.file_name = arguments.file,
                      .arguments = arguments.job_arguments,
                      .defaults = read_config_file(arguments.config_file),
                      .overrides = parse_pairs(arguments.settings, "-D")};
   if (arguments.parallelism) {
-    const std::optional<std::int64_t> number = parse_integer(*arguments.parallelism);
-    if (!number || *number < 1 || *number > kMaxParallelism) {
-      throw UsageError(fmt::format("-p takes a number from 1 to {}, not {}", kMaxParallelism,
-                                   quote(*arguments.parallelism)));
-    }
-    package.overrides["parallelism.default"] = *arguments.parallelism;
+    package.overrides["parallelism.default"] = std::to_string(parse_parallelism(*arguments.parallelism));
+  }
+  if (arguments.savepoint) {
+    package.overrides["execution.state-recovery.path"] = parse_location(*arguments.savepoint);
+  }
+  if (arguments.discards_state) {
+    package.overrides["execution.state-recovery.ignore-unclaimed-state"] = "true";
   }
   if (arguments.file.ends_with(".jar")) {
     throw UsageError(quote_path(arguments.file) +

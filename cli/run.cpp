@@ -1,22 +1,21 @@
 #include <cstdlib>
 #include <future>
-#include <string_view>
-#include <sys/ioctl.h>
-#include <unistd.h>
 #include <utility>
 
 #include <fmt/format.h>
-#include <malloc.h>
 
-#include "base/kill_point.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/job_loading.h"
+#include "cli/process.h"
 #include "cli/progress.h"
+#include "cli/settings.h"
 #include "cli/stop_signals.h"
+#include "cli/terminal.h"
 #include "cli/verbs.h"
 #include "runtime/embedded/embedded_cluster.h"
 #include "runtime/metrics/metrics_server.h"
+#include "runtime/web/rest_api.h"
 
 namespace weir::cli {
 namespace {
@@ -24,27 +23,8 @@ namespace {
 using Outcome = JobResult::Outcome;
 
 constexpr Duration kRedrawInterval{500};
-
-/// Fetch buffers and blocks come and go by the gigabyte. By default glibc hands each back to the
-/// kernel and faults it in again, which takes a tenth of a busy job's CPU time.
-void keep_freed_memory() {
-#ifdef __GLIBC__
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 64 << 20);
-  mallopt(M_TOP_PAD, 64 << 20);
-#endif
-}
-
-bool can_redraw() {
-  const char* terminal = std::getenv("TERM");
-  return isatty(STDERR_FILENO) == 1 &&
-         (terminal == nullptr || std::string_view(terminal) != "dumb");
-}
-
-std::size_t terminal_width() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
+/// For whoever stopped the job over REST to hear how that went.
+constexpr Duration kLinger{5000};
 
 void show_progress_until(const std::future<JobResult>& end, const JobGraph& graph,
                          const MetricRegistry& metrics) {
@@ -74,7 +54,7 @@ int report(const JobResult& result, const Job& job, const Progress& progress) {
   }
   log::info(fmt::format(
       "Job {} {}: read {}, wrote {}{}", name,
-      result.outcome == Outcome::kFinished ? "finished" : "stopped",
+      result.outcome == Outcome::kFinished ? "finished" : result.outcome == Outcome::kStopped ? "stopped" : "was cancelled",
       count_of(progress.records_read, "record"), count_of(progress.rows_written, "row"),
       progress.rejected == 0 ? "" : ", rejected " + count_of(progress.rejected, "record")));
   return kExitOk;
@@ -82,23 +62,25 @@ int report(const JobResult& result, const Job& job, const Progress& progress) {
 
 }  // namespace
 
-int run(const JobArguments& arguments, bool fresh) {
-  if (const char* point = std::getenv("WEIR_KILL_AT"); point != nullptr && *point != '\0') {
-    arm_kill_point(point);
-  }
+int run_embedded(const RunArguments& arguments) {
+  // Before the job is loaded, as its code may start threads.
+  prepare_process();
   const auto [package, job] = load_job(arguments);
+  const ProcessConfig config = process_config_of(job.config);
+  check_exposure(config.rest, "rest.bind-address", config.access);
 
-  keep_freed_memory();
-  StopSignals::hold();
   MetricRegistry metrics;
-  const MetricsServer server(metrics, job.config.metrics.bind_address, job.config.metrics.port);
+  const MetricsServer server(metrics, config.metrics);
   log::info("Metrics are at " + server.url());
 
   std::promise<JobResult> ended;
   std::future<JobResult> end = ended.get_future();
-  EmbeddedCluster cluster(job.graph.slots_needed(), plan_job, metrics);
+  EmbeddedCluster cluster(job.graph.slots_needed(), plan_job, metrics, config.state);
+  RestApi api(cluster.job_manager(), config.access);
+  const http::Server rest(config.rest, config.access, api);
+  announce_rest_api(config, rest.port());
   const std::string id = cluster.job_manager().submit(
-      {.package = package, .job = job, .fresh = fresh, .on_end = [&](const JobResult& result) {
+      {.package = package, .job = job, .fresh = arguments.fresh, .on_end = [&](const JobResult& result) {
          ended.set_value(result);
        }});
   const StopSignals signals([&] {
@@ -109,6 +91,7 @@ int run(const JobArguments& arguments, bool fresh) {
   if (can_redraw()) show_progress_until(end, job.graph, metrics);
   const JobResult result = end.get();
   const int status = report(result, job, measure_progress(job.graph, metrics));
+  api.linger(kLinger);
   if (result.left_tasks_running) std::_Exit(status);
   return status;
 }

@@ -10,13 +10,16 @@
 
 namespace weir {
 
-/// The durable record of one job, found by its name. Calls block, and come one at a time.
+/// The durable record of one job, found by its name. Calls block, and come one at a time; but the const
+/// ones are quick, and safe from any thread.
 class CheckpointStore {
  public:
   virtual ~CheckpointStore() = default;
 
   /// For messages.
   virtual std::string location() const = 0;
+  /// A path that load_checkpoint() takes, while that checkpoint is retained.
+  virtual std::string location_of(CheckpointNumber number) const = 0;
   /// Where operators write the files that they attach to checkpoints.
   virtual std::string attachment_directory() const = 0;
 

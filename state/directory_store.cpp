@@ -42,6 +42,9 @@ class DirectoryStore final : public CheckpointStore {
       : directory_(std::move(directory)), lock_(std::move(lock)), retained_(retained) {}
 
   std::string location() const override { return directory_.path(); }
+  std::string location_of(CheckpointNumber number) const override {
+    return directory_.path_of(kManifestPrefix, number.value());
+  }
   std::string attachment_directory() const override { return directory_.attachments(); }
 
   CheckpointNumber next_number() override {

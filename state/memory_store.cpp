@@ -15,6 +15,7 @@ class MemoryStore final : public CheckpointStore {
   }
 
   std::string location() const override { return "memory"; }
+  std::string location_of(CheckpointNumber /*number*/) const override { return ""; }
   std::string attachment_directory() const override { return attachments_; }
 
   CheckpointNumber next_number() override {

@@ -28,6 +28,7 @@ CheckpointRecord CheckpointCoordinator::record_of(const Pending& pending, std::s
           .triggered_at = epoch_millis_now() - took.count(),
           .took = took,
           .size = failure.empty() ? size_of(pending.checkpoint) : 0,
+          .path = services_.store.location_of(pending.checkpoint.number),
           .failure = std::move(failure)};
 }
 

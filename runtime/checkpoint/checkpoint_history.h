@@ -16,7 +16,7 @@ struct CheckpointRecord {
   std::int64_t triggered_at = 0;
   Duration took{0};
   std::uint64_t size = 0;
-  /// Of a savepoint, or of what was restored.
+  /// What `weir run -s` takes.
   std::string path;
   bool is_savepoint = false;
   /// Empty if it completed.

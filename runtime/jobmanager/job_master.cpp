@@ -109,7 +109,7 @@ void JobMaster::on_recovered(const std::optional<Checkpoint>& first, const std::
   }
   if (!restored_from.empty()) {
     checkpoint_metrics_.count_restored(
-        {.number = first->number.value(), .triggered_at = first->created_at, .path = restored_from});
+        {.number = first->number.value(), .triggered_at = first->created_at, .path = restored_from, .is_savepoint = restored_from != services_.store.location()});
   }
   attempt_ = first->attempt;
   first_checkpoint_ = *first;

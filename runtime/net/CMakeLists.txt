@@ -3,6 +3,6 @@ weir_library(weir_address
     access.cpp
     address.cpp
   PUBLIC weir_base
-  PRIVATE PkgConfig::crypto)
+  PRIVATE PkgConfig::openssl)
 
 weir_library(weir_stream SOURCES stream.cpp PUBLIC weir_address PRIVATE gRPC::grpc++)

@@ -24,6 +24,8 @@ struct Access {
   bool accepts(std::string_view authorization) const;
   /// That header's value; empty if there is no token.
   std::string authorization() const { return token.empty() ? "" : "Bearer " + token; }
+  /// Throws UsageError unless the files of `tls`, if any, can be read and fit together.
+  void check_files() const;
 };
 
 }  // namespace weir

@@ -1,1 +1,6 @@
-weir_library(weir_taskmanager SOURCES task_manager.cpp PUBLIC weir_task PRIVATE weir_rpc)
+weir_library(weir_taskmanager
+  SOURCES
+    deployment.cpp
+    task_manager.cpp
+  PUBLIC weir_task
+  PRIVATE weir_rpc weir_keyed_state)

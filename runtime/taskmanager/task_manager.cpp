@@ -1,174 +1,200 @@
 #include "runtime/taskmanager/task_manager.h"
 
 #include <algorithm>
-#include <atomic>
 #include <thread>
-#include <utility>
-#include <vector>
+#include <unistd.h>
 
-#include "runtime/proto/conversions.h"
-#include "runtime/task/task.h"
+#include <fmt/format.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "runtime/proto/control.pb.h"
+#include "runtime/proto/release.h"
+#include "runtime/taskmanager/deployment.h"
 
 namespace weir {
 namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kReconnectPause = 250ms;
+/// A little longer than the JobManager waits, so that it can say what happened.
+constexpr Duration kCancelTimeout = 65s;
+/// Long enough for a last scrape, and for a restart.
+constexpr Duration kMetricsOutliveJob = 2min;
 
 std::unique_ptr<Scheduler> make_scheduler([[maybe_unused]] std::size_t slots) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   return make_thread_scheduler();
 #else
-  // A slot holds a task for each source of a job, so a few slots can keep more threads busy.
+  // A slot holds a task for each chain of a job, so a few slots can keep more threads busy.
   constexpr std::size_t kThreadsPerSlot = 4;
   return make_fiber_scheduler(
       std::min<std::size_t>(std::thread::hardware_concurrency(), slots * kThreadsPerSlot));
 #endif
 }
 
-}  // namespace
-
-/// This TaskManager's tasks of one attempt of one job. It turns their events into messages.
-class TaskManager::Deployment final : public TaskObserver {
- public:
-  Deployment(TaskManager& owner, const rpc::ToTaskManager& message)
-      : owner_(owner),
-        job_id_(message.job_id()),
-        attempt_(message.attempt()),
-        remaining_(message.deploy().tasks_size()) {
-    const rpc::Deploy& deploy = message.deploy();
-    TaskSpec spec{.attempt = attempt_,
-                  .attachment_directory = deploy.attachment_directory(),
-                  .job_id = job_id_};
-    for (const rpc::Pair& state : deploy.coordinator_states()) {
-      spec.coordinator_states[state.key()] = state.value();
-    }
-    for (const rpc::TaskDeployment& task : deploy.tasks()) {
-      spec.id = rpc::read(task.task());
-      spec.restored = rpc::read(task.restored());
-      const std::optional<Error> error = error_from([&] {
-        if (!spec.job) spec.job = load(deploy);
-        tasks_.push_back(std::make_unique<Task>(spec, *owner_.scheduler_, owner_.exchange_,
-                                                owner_.metrics_, *this));
-      });
-      if (error) {
-        on_failed(spec.id, *error);
-        on_exited(spec.id);
-      }
-    }
+void check_terms(const rpc::Welcome& terms) {
+  if (terms.release() != kRelease) {
+    throw UsageError(fmt::format("the JobManager is of release {}, and this TaskManager of release {}",
+                                 quote(terms.release()), quote(kRelease)));
   }
-
-  ~Deployment() override {
-    for (const auto& task : tasks_) task->cancel();
-    tasks_.clear();
-  }
-
-  Attempt attempt() const { return attempt_; }
-
-  void handle(const rpc::ToTaskManager& message) {
-    for (const auto& task : tasks_) apply(message, *task);
-  }
-
-  void on_running(TaskId task) override {
-    report(task, [](rpc::ToJobManager& message) { message.mutable_running(); });
-  }
-  void on_input_ended(TaskId task) override {
-    report(task, [](rpc::ToJobManager& message) { message.mutable_input_ended(); });
-  }
-  void on_snapshot(TaskId task, BarrierId barrier, const TaskSnapshot& snapshot) override {
-    report(task, [&](rpc::ToJobManager& message) {
-      message.mutable_snapshot()->set_barrier(barrier.value());
-      rpc::write(snapshot, *message.mutable_snapshot()->mutable_operators());
-    });
-  }
-  void on_failed(TaskId task, const Error& error) override {
-    report(task, [&](rpc::ToJobManager& message) { rpc::write(error, *message.mutable_failed()); });
-  }
-  void on_exited(TaskId task) override {
-    if (--remaining_ == 0) {
-      owner_.loop_.post([&deployments = owner_.deployments_, id = job_id_, attempt = attempt_] {
-        const auto found = deployments.find(id);
-        if (found != deployments.end() && found->second->attempt() == attempt) {
-          deployments.erase(found);
-        }
-      });
-    }
-    report(task, [](rpc::ToJobManager& message) { message.mutable_exited(); });
-  }
-
- private:
-  std::shared_ptr<const Job> load(const rpc::Deploy& deploy) const {
-    auto job = std::make_shared<const Job>(owner_.loader_(rpc::read(deploy.package())));
-    if (job->graph.fingerprint() != deploy.fingerprint()) {
-      throw PermanentError(
-          "a TaskManager planned the job differently from the JobManager: run the same release of "
-          "Weir in every process");
-    }
-    return job;
-  }
-
-  static void apply(const rpc::ToTaskManager& message, Task& task) {
-    switch (message.command_case()) {
-      case rpc::ToTaskManager::kTriggerCheckpoint:
-        return task.trigger_checkpoint(
-            {.id = BarrierId(message.trigger_checkpoint().id()),
-             .last_completed = BarrierId(message.trigger_checkpoint().last_completed())});
-      case rpc::ToTaskManager::kCheckpointComplete:
-        return task.notify_checkpoint_complete(BarrierId(message.checkpoint_complete()));
-      case rpc::ToTaskManager::kCheckpointAborted:
-        return task.notify_checkpoint_aborted(BarrierId(message.checkpoint_aborted()));
-      case rpc::ToTaskManager::kStopReading:
-        return task.stop_reading();
-      case rpc::ToTaskManager::kFinish:
-        return task.finish();
-      case rpc::ToTaskManager::kCancel:
-        return task.cancel();
-      case rpc::ToTaskManager::kDeploy:
-      case rpc::ToTaskManager::COMMAND_NOT_SET:
-        return;
-    }
-  }
-
-  template <typename Fill>
-  void report(TaskId task, Fill fill) {
-    rpc::ToJobManager message;
-    message.set_job_id(job_id_);
-    message.set_attempt(attempt_.value());
-    rpc::write(task, *message.mutable_task());
-    fill(message);
-    owner_.transport_.send(message);
-  }
-
-  TaskManager& owner_;
-  const std::string job_id_;
-  const Attempt attempt_;
-  std::atomic<int> remaining_;
-  std::vector<std::unique_ptr<Task>> tasks_;
-};
-
-TaskManager::TaskManager(std::size_t slots, JobLoader loader, TaskManagerTransport& transport,
-                         MetricRegistry& metrics)
-    : loader_(std::move(loader)),
-      transport_(transport),
-      metrics_(metrics),
-      scheduler_(make_scheduler(slots)) {
-  transport_.connect([this](const rpc::ToTaskManager& message) {
-    loop_.post([this, message] { handle(message); });
-  });
-  rpc::ToJobManager message;
-  message.mutable_registration()->set_slots(slots);
-  transport_.send(message);
+  if (terms.probe_path().empty()) return;
+  std::string content;
+  const auto error = error_from([&] { content = read_file(terms.probe_path(), terms.probe_content().size()); });
+  if (content == terms.probe_content()) return;
+  throw UsageError(fmt::format(
+      "this TaskManager does not see the JobManager's 'execution.checkpointing.dir', which all processes must share at one path: {}",
+      error ? error->what() : quote_path(terms.probe_path()) + " is another file here"));
 }
 
-TaskManager::~TaskManager() { loop_.shut_down(); }
+}  // namespace
+
+TaskManager::TaskManager(TaskManagerConfig config, TaskManagerTransport& transport, ExchangeService& exchange,
+                         MetricRegistry& metrics)
+    : config_(std::move(config)),
+      transport_(transport),
+      exchange_(exchange),
+      metrics_(metrics),
+      state_(make_state_resources(config_.state)),
+      scheduler_(make_scheduler(config_.slots)) {
+  loop_.post([this] { connect(); });
+}
+
+TaskManager::~TaskManager() {
+  loop_.shut_down();
+  transport_.disconnect();
+  for (const auto& [key, deployment] : deployments_) deployment->cancel();
+}
+
+void TaskManager::connect() {
+  const auto post = [this, connection = ++connection_](auto work) {
+    loop_.post([this, connection, work = std::move(work)] {
+      if (connection == connection_) work();
+    });
+  };
+  silent_beats_ = 0;
+  const std::optional<Error> error = error_from([&] {
+    transport_.connect(
+        {.on_message = [this, post](rpc::ToTaskManager message) { post([this, message = std::move(message)] { handle(message); }); },
+         .on_lost = [this, post](const std::string& reason) { post([this, reason] { lose_job_manager(reason); }); }});
+  });
+  if (error) return lose_job_manager(error->what());
+  rpc::ToJobManager hello;
+  hello.mutable_hello();
+  transport_.send(hello);
+  loop_.post_after(heartbeat_.timeout, [this, connection = connection_] {
+    if (connection == connection_ && !is_member_ && !is_embedded()) lose_job_manager("it does not answer");
+  });
+}
+
+void TaskManager::lose_job_manager(const std::string& reason) {
+  ++connection_;
+  transport_.disconnect();
+  if (std::exchange(is_member_, false)) {
+    log::warn(fmt::format("Lost the JobManager at {}: {}. Stopping all tasks, and registering again",
+                          config_.job_manager_address, reason));
+    for (const auto& [key, deployment] : deployments_) cancel(key);
+  } else if (!has_joined_ && reason.contains("'security.token'")) {
+    return config_.on_fatal(UsageError(fmt::format("the JobManager at {} says that {}", config_.job_manager_address, reason)));
+  } else if (reason != std::exchange(last_refusal_, reason)) {
+    log::warn(fmt::format("Waiting for the JobManager at {}: {}", config_.job_manager_address, reason));
+  }
+  loop_.post_after(kReconnectPause, [this] { connect(); });
+}
+
+void TaskManager::beat() {
+  if (heartbeat_.timeout > 0ms && silent_beats_++ * heartbeat_.interval >= heartbeat_.timeout) {
+    return lose_job_manager(fmt::format("it was silent for 'heartbeat.timeout' ({})", to_text(heartbeat_.timeout)));
+  }
+  rpc::ToJobManager message;
+  message.mutable_heartbeat();
+  transport_.send(message);
+  if (!deployments_.empty()) {
+    const std::vector<MetricSample> samples = metrics_.collect();
+    for (const auto& [key, deployment] : deployments_) deployment->report_figures(samples);
+  }
+  loop_.post_after(heartbeat_.interval, [this, connection = connection_] {
+    if (connection == connection_) beat();
+  });
+}
 
 void TaskManager::handle(const rpc::ToTaskManager& message) {
-  const auto found = deployments_.find(message.job_id());
-  const Attempt running = found == deployments_.end() ? Attempt() : found->second->attempt();
-  const Attempt attempt(message.attempt());
-  if (message.has_deploy() && attempt > running) {
-    deployments_.erase(message.job_id());
-    deployments_.emplace(message.job_id(), std::make_unique<Deployment>(*this, message));
-  } else if (found != deployments_.end() && attempt == running) {
-    found->second->handle(message);
+  silent_beats_ = 0;
+  if (message.has_welcome()) return join(message);
+  if (message.has_deploy()) return deploy(message);
+  const auto found = deployments_.find({message.job_id(), Attempt(message.attempt())});
+  if (found == deployments_.end()) return;
+  message.has_cancel() ? cancel(found->first) : found->second->handle(message);
+}
+
+void TaskManager::join(const rpc::ToTaskManager& message) {
+  const rpc::Welcome& terms = message.welcome();
+  if (const std::optional<Error> error = error_from([&] { check_terms(terms); })) return config_.on_fatal(*error);
+  if (std::exchange(is_member_, true)) return;
+  has_joined_ = true;
+  last_refusal_.clear();
+  heartbeat_ = {Duration(terms.heartbeat_interval_ms()), Duration(terms.heartbeat_timeout_ms())};
+
+  rpc::ToJobManager answer;
+  rpc::Registration& offer = *answer.mutable_registration();
+  offer.set_slots(config_.slots);
+  offer.set_data_address(config_.data_address);
+  offer.set_cores(std::thread::hardware_concurrency());
+  offer.set_memory(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  transport_.send(answer);
+  if (!is_embedded()) {
+    log::info(fmt::format("Registered with the JobManager at {} as TaskManager {}, with {}",
+                          config_.job_manager_address, printable(terms.task_manager_id()), count_of(config_.slots, "slot")));
   }
+  beat();
+}
+
+void TaskManager::deploy(const rpc::ToTaskManager& message) {
+  const DeploymentKey key{message.job_id(), Attempt(message.attempt())};
+  for (const auto& [other, deployment] : deployments_) {
+    if (other.first != key.first) continue;
+    if (other.second >= key.second) return;
+    cancel(other);
+  }
+  auto& deployment = deployments_[key] = std::make_unique<Deployment>(
+      key.first, key.second, Deployment::Services{*scheduler_, exchange_, state_, metrics_, transport_},
+      [this, key] { loop_.post([this, key] { retire(key); }); });
+  deployment->start(message, [&](const JobPackage& package) {
+    Job job = config_.loader(package);
+    if (is_embedded()) return job;
+    const std::string& name = job.config.name;
+    if (measured_jobs_[name] != key.first) forget_metrics_unless_in_use(name);
+    measured_jobs_[name] = key.first;
+    log::info(fmt::format("Starting {} of job {}, attempt {}", count_of(message.deploy().tasks_size(), "task"),
+                          quote(name), key.second.value()));
+    return job;
+  });
+}
+
+void TaskManager::cancel(const DeploymentKey& key) {
+  deployments_.at(key)->cancel();
+  loop_.post_after(kCancelTimeout, [this, key] {
+    if (is_embedded() || !deployments_.contains(key)) return;
+    config_.on_fatal(PermanentError(fmt::format("tasks of job {} did not stop within {} of their cancellation",
+                                                quote(deployments_.at(key)->job_name()), to_text(kCancelTimeout))));
+  });
+}
+
+void TaskManager::retire(const DeploymentKey& key) {
+  const auto retired = deployments_.extract(key);
+  retired.mapped()->report_end();
+  const std::string name = retired.mapped()->job_name();
+  if (is_embedded() || name.empty()) return;
+  log::info(fmt::format("The tasks of job {}, attempt {}, have ended", quote(name), key.second.value()));
+  loop_.post_after(kMetricsOutliveJob, [this, name] { forget_metrics_unless_in_use(name); });
+}
+
+void TaskManager::forget_metrics_unless_in_use(const std::string& job_name) {
+  const auto name_of = [](const auto& entry) { return entry.second->job_name(); };
+  if (std::ranges::contains(deployments_, job_name, name_of)) return;
+  metrics_.forget("job_name", job_name);
+  measured_jobs_.erase(job_name);
 }
 
 }  // namespace weir
