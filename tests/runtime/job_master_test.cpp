@@ -10,6 +10,7 @@
 
 #include "runtime/metrics/names.h"
 #include "tests/support/manual_executor.h"
+#include "tests/support/scratch_directory.h"
 
 namespace weir {
 namespace {
@@ -61,7 +62,7 @@ class FakeFactory final : public OperatorFactory {
   Outside& outside_;
 };
 
-class JobMasterTest : public testing::Test, public TaskGateway {
+class JobMasterTest : public testing::Test, public TaskGateway, public JobMaster::Observer {
  protected:
   JobMasterTest() {
     job.config = {
@@ -71,17 +72,17 @@ class JobMasterTest : public testing::Test, public TaskGateway {
     set_operator("op");
   }
 
-  void set_operator(const std::string& uid) {
+  void set_operator(const std::string& uid, const std::string& signature = "") {
     job.graph = {};
     job.graph.add(
-        {.uid = uid, .factory = std::make_shared<FakeFactory>(outside), .parallelism = 2});
+        {.uid = uid, .signature = signature, .factory = std::make_shared<FakeFactory>(outside), .parallelism = 2});
   }
 
   void submit(bool fresh = false) {
     result.reset();
-    master.emplace(job, fresh, JobMaster::Services{main, blocking, *store, *this, metrics},
-                   [this](const JobResult& ended) { result = ended; });
-    master->start({"a", "a"});
+    master.emplace(std::make_shared<const PlannedJob>(JobPackage(), job), StartOptions{.fresh = fresh},
+                   JobMaster::Services{*this, main, blocking, *store, *this, metrics});
+    on_phase(JobPhase::kWaitingForSlots);
     pass(0s);
   }
 
@@ -122,7 +123,9 @@ class JobMasterTest : public testing::Test, public TaskGateway {
   MetricRegistry metrics;
   test::ManualExecutor main;
   test::ManualExecutor blocking;
-  std::unique_ptr<CheckpointStore> store = open_memory_store();
+  test::ScratchDirectory directory;
+  std::unique_ptr<CheckpointStore> store = open_memory_store(directory.path());
+  bool has_slots = true;
   std::optional<JobMaster> master;
   std::optional<JobResult> result;
 
@@ -130,13 +133,22 @@ class JobMasterTest : public testing::Test, public TaskGateway {
   void order(const std::string& what, std::uint64_t number) {
     orders_.push_back(what + " " + std::to_string(number));
   }
-  void deploy(const Slots&, const Checkpoint& first, const std::string&) override {
+  void on_phase(JobPhase phase) override {
+    if (phase != JobPhase::kWaitingForSlots || !has_slots) return;
+    main.post([this] { master->grant({{"a"}, {"b"}}); });
+  }
+  void on_recovered(const PlannedJob&) override {}
+  void on_failure(const Error&, std::optional<TaskId>) override {}
+  void on_end(const JobResult& ended) override { result = ended; }
+
+  void deploy(const PlannedJob&, const Slots&, const Checkpoint& first, const std::string&) override {
     order("deploy", first.attempt.value());
   }
   void trigger_checkpoint(const Barrier& barrier) override { order("trigger", barrier.id.value()); }
   void notify_checkpoint_complete(BarrierId id) override { order("complete", id.value()); }
   void notify_checkpoint_aborted(BarrierId id) override { order("abort", id.value()); }
   void stop_reading() override { orders_.emplace_back("stop reading"); }
+  void end_input() override { orders_.emplace_back("end input"); }
   void finish() override { orders_.emplace_back("finish"); }
   void cancel() override { orders_.emplace_back("cancel"); }
 
@@ -299,6 +311,104 @@ TEST_F(JobMasterTest, StateWithoutAnOperatorNeedsFreshWhichSettlesIt) {
   EXPECT_NE(store->load_newest()->lineage, lineage);
 }
 
+TEST_F(JobMasterTest, StateOfAnotherSignatureIsRefusedOrDiscardedButNeverRead) {
+  set_operator("op", "SUM");
+  start();
+  pass(1s);
+  acknowledge(1, pending);
+  set_operator("op", "MAX");
+  submit();
+  EXPECT_THAT(result->error->what(), testing::AllOf(HasSubstr("as 'SUM'"), HasSubstr("'MAX'"), HasSubstr("-n")));
+
+  job.config.restore.discards_state = true;
+  submit();
+  EXPECT_FALSE(outside.restored);
+  EXPECT_THAT(outside.settled, ElementsAre("op"));
+  EXPECT_EQ(store->load_newest()->operators.at("op").signature, "MAX");
+}
+
+TEST_F(JobMasterTest, ALostTaskManagersTasksCountAsGoneAndTheJobWaitsForSlots) {
+  start();
+  has_slots = false;
+  master->on_task_failed(TransientError("a connection broke"));
+  master->on_task_manager_lost("b", TransientError("b was lost"));
+  EXPECT_EQ(master->phase(), JobPhase::kCancelling);
+  master->on_task_exited({.subtask = 0});
+  pass(1min);
+  EXPECT_EQ(master->phase(), JobPhase::kWaitingForSlots);
+  master->grant({{"a"}, {"c"}});
+  pass(0s);
+  EXPECT_THAT(orders(), ElementsAre("cancel", "deploy 2"));
+}
+
+TEST_F(JobMasterTest, ADrainWaitsUntilEveryTaskHasEndedItsInput) {
+  start();
+  master->stop({.drain = true});
+  master->on_task_input_ended({.subtask = 0});
+  EXPECT_THAT(orders(), ElementsAre("end input"));
+  master->on_task_input_ended({.subtask = 1});
+  EXPECT_THAT(orders(), ElementsAre("trigger 1"));
+}
+
+class Savepoints : public JobMasterTest {
+ protected:
+  void request() {
+    master->savepoint(path, [this](const std::optional<Error>& error) { outcome = error ? error->what() : "written"; });
+  }
+
+  const std::string path = directory.path() + "/savepoint";
+  std::string outcome;
+};
+
+TEST_F(Savepoints, OneIsPublishedOnlyWhenItsOutputIsKnownToBeCommitted) {
+  start();
+  pass(1s);
+  request();
+  acknowledge(1, {.bytes = "from before the request"});
+  acknowledge(2, pending);
+  EXPECT_EQ(outcome, "");
+  EXPECT_ANY_THROW(load_checkpoint(path));
+  acknowledge(3, {.bytes = "later", .has_pending_output = true});
+  EXPECT_EQ(outcome, "written");
+  const Checkpoint saved = load_checkpoint(path).checkpoint;
+  EXPECT_THAT(saved.operators.at("op").subtasks, testing::Each(SubtaskState{.bytes = "saved"}));
+  orders();
+  pass(999ms);
+  EXPECT_THAT(orders(), IsEmpty()) << "the interval holds again";
+}
+
+TEST_F(Savepoints, AFailureLeavesNothingBehind) {
+  start();
+  request();
+  acknowledge(1, pending);
+  ASSERT_TRUE(path_exists(path));
+  master->on_task_failed(TransientError("timed out"));
+  pass(0s);
+  EXPECT_EQ(outcome, "the job failed: timed out");
+  EXPECT_FALSE(path_exists(path));
+}
+
+TEST_F(Savepoints, ARepeatedCommandDoesNotRewindUnlessItIsFresh) {
+  start();
+  request();
+  acknowledge(1, {.bytes = "at the savepoint"});
+  job.config.restore.path = path;
+  const auto resumes_from = [&](bool fresh) {
+    start(fresh);
+    std::string bytes = outside.restored->state.subtasks.front().bytes;
+    pass(1s);
+    acknowledge(1, {.bytes = "later"});
+    return bytes;
+  };
+  master.reset();
+  store = open_memory_store(directory.path());
+  EXPECT_EQ(resumes_from(false), "at the savepoint");
+  EXPECT_EQ(resumes_from(false), "later");
+  EXPECT_EQ(resumes_from(true), "at the savepoint");
+  EXPECT_TRUE(outside.restored->is_savepoint);
+  EXPECT_EQ(resumes_from(false), "later");
+}
+
 TEST(RestartPolicy, ExponentialDelayGrowsToItsCapAndResets) {
   RestartPolicy policy({.strategy = RestartConfig::Strategy::kExponentialDelay,
                         .attempts = 5000,
@@ -324,14 +434,22 @@ TEST(RestartPolicy, FailureRateForgetsOldFailures) {
   EXPECT_EQ(policy.delay_after_failure(now + 80s), std::nullopt);
 }
 
-TEST(SlotPool, SpreadsAJobAndTakesAllOrNothing) {
+TEST(SlotPool, SpreadsAJobEvenlyAndTakesAllOrNothing) {
   SlotPool pool;
-  pool.add("a", 2);
-  pool.add("b", 2);
-  EXPECT_EQ(pool.take(5), std::nullopt);
-  EXPECT_EQ(pool.take(2), Slots({"a", "b"}));
-  EXPECT_EQ(pool.take(3), std::nullopt);
-  EXPECT_EQ(pool.take(2), Slots({"a", "b"}));
+  pool.add("a", 1);
+  pool.add("b", 5);
+  pool.add("c", 2);
+  const auto take = [&](const std::string& job, std::size_t count) {
+    std::string owners;
+    for (const Slot& slot : pool.take(job, count).value_or(Slots())) owners += slot.task_manager;
+    return owners;
+  };
+  EXPECT_EQ(take("x", 5), "bcabc");
+  EXPECT_EQ(take("y", 4), "");
+  EXPECT_EQ(take("y", 3), "bbb");
+  pool.remove("c");
+  EXPECT_EQ(take("x", 5), "");
+  EXPECT_EQ(pool.free_slots(), 3U) << "a job that waits holds nothing";
 }
 
 }  // namespace
