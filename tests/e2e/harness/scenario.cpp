@@ -179,7 +179,7 @@ std::jthread Scenario::keep_feeding() {
 Weir& Scenario::start(const RunOptions& options) {
   write_file("job.sql", job.sql());
   Words arguments = {"run", "job.sql",       "-p", std::to_string(options.parallelism),
-                     "-D",  "metrics.port=0"};
+                     "-D",  "metrics.port=0", "-D", "rest.port=0"};
   arguments.insert(arguments.end(), options.arguments.begin(), options.arguments.end());
   Words environment;
   if (!options.kill_at.empty()) environment.push_back("WEIR_KILL_AT=" + options.kill_at);
