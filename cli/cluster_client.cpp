@@ -26,7 +26,9 @@ void read(const Json& object, const char* name, std::optional<T>& value) {
 }
 
 OperatorReport to_operator(const Json& json) {
-  OperatorReport one{.name = json.at("name"), .is_source = json.at("role") == "source", .is_sink = json.at("role") == "sink"};
+  OperatorReport one{.name = json.at("name"),
+                     .is_source = json.at("role") == "source",
+                     .is_sink = json.at("role") == "sink"};
   read(json, "records_in", one.in);
   read(json, "records_out", one.out);
   read(json, "records_filtered", one.filtered);
@@ -58,10 +60,15 @@ JobReport to_report(const Json& json) {
   for (const Json& one : json.at("operators")) job.operators.push_back(to_operator(one));
   read(json, "checkpoint_interval_ms", job.checkpoint_interval);
   if (const Json& last = json.at("last_checkpoint"); !last.is_null()) {
-    job.last_checkpoint = {.number = last.at("id"), .time = last.at("time"), .took = last.at("duration_ms"), .size = last.at("bytes")};
+    job.last_checkpoint = {.number = last.at("id"),
+                           .time = last.at("time"),
+                           .took = last.at("duration_ms"),
+                           .size = last.at("bytes")};
   }
   if (const Json& last = json.at("last_failure"); !last.is_null()) {
-    job.last_failure = {.time = last.at("time"), .message = last.at("message"), .is_usage = last.at("kind") == "UsageError"};
+    job.last_failure = {.time = last.at("time"),
+                        .message = last.at("message"),
+                        .is_usage = last.at("kind") == "UsageError"};
   }
   return job;
 }
@@ -72,7 +79,8 @@ auto interpret(const std::string& answer, const Address& server, Use use) {
   try {
     return use(Json::parse(answer));
   } catch (const Json::exception&) {
-    throw UsageError(fmt::format("{} does not answer as a Weir JobManager does: {}", server.to_string(), quote(answer, 80)));
+    throw UsageError(fmt::format("{} does not answer as a Weir JobManager does: {}",
+                                 server.to_string(), quote(answer, 80)));
   }
 }
 
@@ -99,23 +107,28 @@ ClusterClient::ClusterClient(const ProcessConfig& config, const std::optional<st
 ClusterClient::ClusterClient(const ClusterArguments& arguments)
     : ClusterClient(read_config(arguments), arguments.job_manager) {}
 
-std::string ClusterClient::request(const std::string& method, const std::string& path, const std::string& body) const {
+std::string ClusterClient::request(const std::string& method, const std::string& path,
+                                   const std::string& body) const {
   http::Response response;
   const std::optional<Error> error = error_from([&] {
-    response = http::send(address_, access_,
-                          {.method = method,
-                           .path = path,
-                           .headers = {{"content-type", path == "/weir/jobs" ? "application/x-protobuf" : "application/json"}},
-                           .body = body});
+    response =
+        http::send(address_, access_,
+                   {.method = method,
+                    .path = path,
+                    .headers = {{"content-type", path == "/weir/jobs" ? "application/x-protobuf"
+                                                                      : "application/json"}},
+                    .body = body});
   });
   if (error && !error->restart_can_help()) throw Error(*error);
   if (error) {
     throw TransientError(fmt::format(
-        "no JobManager answers at {}: {}. Give its REST address with -m{}", address_.to_string(), error->what(),
-        access_.tls ? ", and check 'security.tls.*'" : ""));
+        "no JobManager answers at {}: {}. Give its REST address with -m{}", address_.to_string(),
+        error->what(), access_.tls ? ", and check 'security.tls.*'" : ""));
   }
   if (response.status < 300) return response.body;
-  const std::string reason = interpret(response.body, address_, [](const Json& json) { return json.at("errors").at(0).get<std::string>(); });
+  const std::string reason = interpret(response.body, address_, [](const Json& json) {
+    return json.at("errors").at(0).get<std::string>();
+  });
   const bool is_usage = response.status < 500 && response.status != 409;
   throw Error(is_usage ? ErrorKind::kUsage : ErrorKind::kPermanent, reason);
 }
@@ -148,9 +161,11 @@ JobReport ClusterClient::cancel(const std::string& job) const {
   }
 }
 
-std::string ClusterClient::operate(const std::string& start, const std::string& outcomes, const std::string& body) const {
-  const std::string id = interpret(request("POST", start, body), address_,
-                                   [](const Json& json) { return json.at("request-id").get<std::string>(); });
+std::string ClusterClient::operate(const std::string& start, const std::string& outcomes,
+                                   const std::string& body) const {
+  const std::string id = interpret(request("POST", start, body), address_, [](const Json& json) {
+    return json.at("request-id").get<std::string>();
+  });
   const auto outcome_in = [](const Json& json) -> std::optional<std::string> {
     if (json.at("status").at("id") != "COMPLETED") return std::nullopt;
     const Json& operation = json.at("operation");
@@ -158,7 +173,8 @@ std::string ClusterClient::operate(const std::string& start, const std::string& 
     throw PermanentError(operation.at("failure-cause").at("stack-trace").get<std::string>());
   };
   while (true) {
-    if (const auto outcome = interpret(request("GET", path_of(outcomes, id)), address_, outcome_in)) return *outcome;
+    if (const auto outcome = interpret(request("GET", path_of(outcomes, id)), address_, outcome_in))
+      return *outcome;
     std::this_thread::sleep_for(kPollPause);
   }
 }
@@ -168,9 +184,11 @@ std::string ClusterClient::savepoint(const std::string& job, const std::string& 
   return operate(savepoints, savepoints, to_text(Json{{"target-directory", directory}}));
 }
 
-std::string ClusterClient::stop(const std::string& job, const std::string& directory, bool drain) const {
+std::string ClusterClient::stop(const std::string& job, const std::string& directory,
+                                bool drain) const {
   const std::string root = path_of("/jobs", status(job).id);
-  return operate(root + "/stop", root + "/savepoints", to_text(Json{{"targetDirectory", directory}, {"drain", drain}}));
+  return operate(root + "/stop", root + "/savepoints",
+                 to_text(Json{{"targetDirectory", directory}, {"drain", drain}}));
 }
 
 void ClusterClient::rescale(const std::string& job, std::size_t parallelism) const {

@@ -32,9 +32,11 @@ class ClusterClient {
   void rescale(const std::string& job, std::size_t parallelism) const;
 
  private:
-  std::string request(const std::string& method, const std::string& path, const std::string& body = "") const;
+  std::string request(const std::string& method, const std::string& path,
+                      const std::string& body = "") const;
   /// Posts to `start`, and polls under `outcomes`.
-  std::string operate(const std::string& start, const std::string& outcomes, const std::string& body) const;
+  std::string operate(const std::string& start, const std::string& outcomes,
+                      const std::string& body) const;
 
   Address address_;
   Access access_;

@@ -13,14 +13,17 @@
 namespace weir::cli {
 namespace {
 
-std::string target_of(const std::string& directory) { return directory.empty() ? "" : parse_location(directory); }
+std::string target_of(const std::string& directory) {
+  return directory.empty() ? "" : parse_location(directory);
+}
 
 }  // namespace
 
 int cancel(const ClusterArguments& arguments) {
   const JobReport job = ClusterClient(arguments).cancel(arguments.job);
   if (job.state == "FAILED" && job.last_failure) {
-    throw PermanentError(fmt::format("job {} failed: {}", quote(job.name), job.last_failure->message));
+    throw PermanentError(
+        fmt::format("job {} failed: {}", quote(job.name), job.last_failure->message));
   }
   log::info(fmt::format("Job {} is {}", quote(job.name), job.state));
   return kExitOk;
@@ -32,7 +35,8 @@ int savepoint(const ClusterArguments& arguments, const std::string& directory) {
 }
 
 int stop(const ClusterArguments& arguments, const std::string& directory, bool drain) {
-  const std::string path = ClusterClient(arguments).stop(arguments.job, target_of(directory), drain);
+  const std::string path =
+      ClusterClient(arguments).stop(arguments.job, target_of(directory), drain);
   log::info(fmt::format("Job {} has stopped, with all its output committed", quote(arguments.job)));
   print(path + "\n");
   return kExitOk;

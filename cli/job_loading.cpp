@@ -45,7 +45,8 @@ JobPackage read_package(const JobArguments& arguments) {
                      .defaults = read_config_file(arguments.config_file),
                      .overrides = parse_pairs(arguments.settings, "-D")};
   if (arguments.parallelism) {
-    package.overrides["parallelism.default"] = std::to_string(parse_parallelism(*arguments.parallelism));
+    package.overrides["parallelism.default"] =
+        std::to_string(parse_parallelism(*arguments.parallelism));
   }
   if (arguments.savepoint) {
     package.overrides["execution.state-recovery.path"] = parse_location(*arguments.savepoint);

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-/// A job's status as the CLI receives it. Times are epoch milliseconds, and what is unknown is none.
+/// A job's status as the CLI receives it. Times are epoch milliseconds, and what is unknown is
+/// none.
 namespace weir::cli {
 
 struct OperatorReport {

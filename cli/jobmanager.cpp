@@ -20,7 +20,8 @@ constexpr Duration kSuspendPatience{15'000};
 OptionMap job_defaults_in(OptionMap settings) {
   std::erase_if(settings, [](const auto& entry) {
     const std::string& key = entry.first;
-    return key == "pipeline.name" || key.starts_with("execution.state-recovery.") || std::ranges::contains(process_keys(), key);
+    return key == "pipeline.name" || key.starts_with("execution.state-recovery.") ||
+           std::ranges::contains(process_keys(), key);
   });
   return settings;
 }
@@ -42,9 +43,11 @@ int jobmanager(const ConfigArguments& arguments) {
   MetricRegistry metrics;
   const MetricsServer metrics_server(metrics, config.metrics);
   const auto transport = make_job_manager_transport(config.rpc, config.access);
-  JobManager job_manager(
-      {.loader = plan_job, .store = &store, .job_defaults = job_defaults_in(settings), .heartbeat = config.heartbeat},
-      *transport, metrics);
+  JobManager job_manager({.loader = plan_job,
+                          .store = &store,
+                          .job_defaults = job_defaults_in(settings),
+                          .heartbeat = config.heartbeat},
+                         *transport, metrics);
   RestApi api(job_manager, config.access);
   const http::Server rest(config.rest, config.access, api);
   log::info("Metrics are at " + metrics_server.url());

@@ -10,7 +10,8 @@ namespace weir::cli {
 
 int list(const ClusterArguments& arguments, bool as_json, bool only_live) {
   std::vector<std::string> objects;
-  std::vector<std::vector<std::string>> rows = {{"ID", "NAME", "STATE", "SUBMITTED (UTC)", "PARALLELISM", "RESTARTS"}};
+  std::vector<std::vector<std::string>> rows = {
+      {"ID", "NAME", "STATE", "SUBMITTED (UTC)", "PARALLELISM", "RESTARTS"}};
   for (const JobReport& job : ClusterClient(arguments).jobs()) {
     if (only_live && job.has_ended) continue;
     objects.push_back(job.json);

@@ -54,7 +54,9 @@ int report(const JobResult& result, const Job& job, const Progress& progress) {
   }
   log::info(fmt::format(
       "Job {} {}: read {}, wrote {}{}", name,
-      result.outcome == Outcome::kFinished ? "finished" : result.outcome == Outcome::kStopped ? "stopped" : "was cancelled",
+      result.outcome == Outcome::kFinished  ? "finished"
+      : result.outcome == Outcome::kStopped ? "stopped"
+                                            : "was cancelled",
       count_of(progress.records_read, "record"), count_of(progress.rows_written, "row"),
       progress.rejected == 0 ? "" : ", rejected " + count_of(progress.rejected, "record")));
   return kExitOk;
@@ -80,9 +82,10 @@ int run_embedded(const RunArguments& arguments) {
   const http::Server rest(config.rest, config.access, api);
   announce_rest_api(config, rest.port());
   const std::string id = cluster.job_manager().submit(
-      {.package = package, .job = job, .fresh = arguments.fresh, .on_end = [&](const JobResult& result) {
-         ended.set_value(result);
-       }});
+      {.package = package,
+       .job = job,
+       .fresh = arguments.fresh,
+       .on_end = [&](const JobResult& result) { ended.set_value(result); }});
   const StopSignals signals([&] {
     log::info("Stopping once the output so far is committed. A second signal exits at once");
     cluster.job_manager().stop(id);

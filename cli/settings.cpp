@@ -28,14 +28,17 @@ OptionMap parse_pairs(const std::vector<std::string>& pairs, std::string_view fl
 
 std::size_t parse_parallelism(const std::string& text) {
   const std::optional<std::int64_t> number = parse_integer(text);
-  if (number && *number >= 1 && *number <= kMaxParallelism) return static_cast<std::size_t>(*number);
-  throw UsageError(fmt::format("-p takes a number from 1 to {}, not {}", kMaxParallelism, quote(text)));
+  if (number && *number >= 1 && *number <= kMaxParallelism)
+    return static_cast<std::size_t>(*number);
+  throw UsageError(
+      fmt::format("-p takes a number from 1 to {}, not {}", kMaxParallelism, quote(text)));
 }
 
 std::string parse_location(const std::string& text) {
   const std::optional<std::string> path = local_path(text);
   if (path && !path->empty()) return absolute_path(*path);
-  throw UsageError(quote(text) + " must be a path or a file:// URI: other file systems are not supported yet");
+  throw UsageError(quote(text) +
+                   " must be a path or a file:// URI: other file systems are not supported yet");
 }
 
 OptionMap read_settings(const ConfigArguments& arguments) {

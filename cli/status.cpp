@@ -26,13 +26,15 @@ std::string ago(const JobReport& job, std::int64_t time) {
 }
 
 std::string operator_table(const JobReport& job) {
-  std::vector<std::vector<std::string>> rows = {
-      {"OPERATOR", "IN/S", "OUT/S", "IN", "OUT", "BUSY", "BACK-PRESSURED", "LAG", "STATE", "WATERMARK (UTC)"}};
+  std::vector<std::vector<std::string>> rows = {{"OPERATOR", "IN/S", "OUT/S", "IN", "OUT", "BUSY",
+                                                 "BACK-PRESSURED", "LAG", "STATE",
+                                                 "WATERMARK (UTC)"}};
   for (const OperatorReport& one : job.operators) {
-    rows.push_back({printable(one.name), cell(one.in_per_second, with_commas), cell(one.out_per_second, with_commas),
-                    cell(one.in, with_commas), cell(one.out, with_commas), cell(one.busy, percent),
-                    cell(one.back_pressured, percent), cell(one.lag, with_commas), cell(one.state_size, size_text),
-                    cell(one.watermark, time_text)});
+    rows.push_back({printable(one.name), cell(one.in_per_second, with_commas),
+                    cell(one.out_per_second, with_commas), cell(one.in, with_commas),
+                    cell(one.out, with_commas), cell(one.busy, percent),
+                    cell(one.back_pressured, percent), cell(one.lag, with_commas),
+                    cell(one.state_size, size_text), cell(one.watermark, time_text)});
   }
   return as_table(rows, 1);
 }
@@ -41,34 +43,46 @@ std::string operator_table(const JobReport& job) {
 std::vector<std::string> findings_about(const JobReport& job) {
   std::vector<std::string> findings;
   for (const OperatorReport& one : job.operators) {
-    const auto find = [&](const std::string& what) { findings.push_back(fmt::format("{} {}", quote(one.name), what)); };
-    if (one.busy > kMostly) find(fmt::format("is the slow operator: it is busy {} of the time", percent(*one.busy)));
+    const auto find = [&](const std::string& what) {
+      findings.push_back(fmt::format("{} {}", quote(one.name), what));
+    };
+    if (one.busy > kMostly)
+      find(fmt::format("is the slow operator: it is busy {} of the time", percent(*one.busy)));
     if (one.is_sink && one.back_pressured > kMostly) {
       find(fmt::format("waits for its destination {} of the time", percent(*one.back_pressured)));
     }
-    if (one.is_source && one.lag == 0 && one.in_per_second == 0) find("has read all there is, and waits for more");
-    if (one.in > 0 && one.filtered == one.in) find(fmt::format("has filtered out all of its {}", count_of(*one.in, "record")));
-    if (one.late > 0) find(fmt::format("has dropped {} behind the watermark", count_of(*one.late, "late record")));
+    if (one.is_source && one.lag == 0 && one.in_per_second == 0)
+      find("has read all there is, and waits for more");
+    if (one.in > 0 && one.filtered == one.in)
+      find(fmt::format("has filtered out all of its {}", count_of(*one.in, "record")));
+    if (one.late > 0)
+      find(fmt::format("has dropped {} behind the watermark", count_of(*one.late, "late record")));
     if (one.rejected > 0) find("has rejected " + count_of(*one.rejected, "record"));
-    if (!one.is_source && !one.is_sink && one.state_size && one.in > 0 && one.out == 0 && one.filtered != one.in) {
-      find(one.watermark ? "has emitted nothing yet: its watermark is at " + time_text(*one.watermark)
-                         : "has emitted nothing yet, and has no watermark: an input partition may be silent");
+    if (!one.is_source && !one.is_sink && one.state_size && one.in > 0 && one.out == 0 &&
+        one.filtered != one.in) {
+      find(one.watermark
+               ? "has emitted nothing yet: its watermark is at " + time_text(*one.watermark)
+               : "has emitted nothing yet, and has no watermark: an input partition may be silent");
     }
   }
   if (job.checkpoint_interval && !job.last_checkpoint) {
-    findings.emplace_back("No checkpoint has completed yet, and exactly-once output shows only after one");
+    findings.emplace_back(
+        "No checkpoint has completed yet, and exactly-once output shows only after one");
   }
   return findings;
 }
 
 std::string describe(const JobReport& job) {
-  std::string text = fmt::format("Job {} is {}{}\nId: {}\nParallelism: {}\nRestarts: {}\n", quote(job.name), job.state,
-                                 job.detail.empty() ? "" : ": " + printable(job.detail), job.id, job.parallelism, job.restarts);
+  std::string text =
+      fmt::format("Job {} is {}{}\nId: {}\nParallelism: {}\nRestarts: {}\n", quote(job.name),
+                  job.state, job.detail.empty() ? "" : ": " + printable(job.detail), job.id,
+                  job.parallelism, job.restarts);
   if (const auto& last = job.last_checkpoint) {
-    text += fmt::format("Last checkpoint: number {}, {}, took {}, {}\n", last->number, ago(job, last->time),
-                        to_text(Duration(last->took)), size_text(last->size));
+    text += fmt::format("Last checkpoint: number {}, {}, took {}, {}\n", last->number,
+                        ago(job, last->time), to_text(Duration(last->took)), size_text(last->size));
   } else if (job.checkpoint_interval) {
-    text += fmt::format("Last checkpoint: none yet; one is taken every {}\n", to_text(Duration(*job.checkpoint_interval)));
+    text += fmt::format("Last checkpoint: none yet; one is taken every {}\n",
+                        to_text(Duration(*job.checkpoint_interval)));
   } else {
     text += "Last checkpoint: none, as checkpointing is off\n";
   }
@@ -76,7 +90,8 @@ std::string describe(const JobReport& job) {
     text += fmt::format("Last failure: {}: {}\n", ago(job, last->time), printable(last->message));
   }
   text += "\n" + operator_table(job);
-  const std::vector<std::string> findings = job.state == "RUNNING" ? findings_about(job) : std::vector<std::string>();
+  const std::vector<std::string> findings =
+      job.state == "RUNNING" ? findings_about(job) : std::vector<std::string>();
   if (!findings.empty()) text += '\n';
   for (const std::string& finding : findings) text += finding + ".\n";
   return text;

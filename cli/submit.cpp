@@ -31,7 +31,8 @@ JobReport status_despite_outage(const ClusterClient& cluster, const std::string&
     if (!error->restart_can_help() || Clock::now() >= limit) {
       throw PermanentError(fmt::format("lost track of job {}: {}", id, error->what()));
     }
-    if (is_first) log::warn("The JobManager does not answer; waiting for up to " + to_text(kPatience));
+    if (is_first)
+      log::warn("The JobManager does not answer; waiting for up to " + to_text(kPatience));
     std::this_thread::sleep_for(500ms);
   }
 }
@@ -66,7 +67,9 @@ JobReport follow(const ClusterClient& cluster, const std::string& id, bool only_
       log::info(fmt::format("Job {} is {}", name, job.detail));
     }
     if (job.state == "RUNNING" && seen.state != job.state) {
-      log::info(fmt::format("Job {} is running: parallelism {}. Ending this command leaves it running", name, job.parallelism));
+      log::info(
+          fmt::format("Job {} is running: parallelism {}. Ending this command leaves it running",
+                      name, job.parallelism));
     }
     if (job.has_run && can_redraw()) show_progress(job);
     std::this_thread::sleep_for(job.has_run ? 250ms : 50ms);
@@ -90,7 +93,8 @@ int run_on_cluster(const RunArguments& arguments) {
     return kExitFailed;
   }
   if (job.has_ended) {
-    log::info(fmt::format("Job {} is {}{}", quote(job.name), job.state, job.detail.empty() ? "" : ": " + job.detail));
+    log::info(fmt::format("Job {} is {}{}", quote(job.name), job.state,
+                          job.detail.empty() ? "" : ": " + job.detail));
   }
   if (arguments.is_detached) print(id + "\n");
   return kExitOk;

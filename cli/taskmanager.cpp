@@ -30,14 +30,17 @@ std::string advertised_host(const ProcessConfig& config) {
 int taskmanager(const ConfigArguments& arguments) {
   prepare_process();
   Notices notices;
-  const ProcessConfig config = process_config_of(parse_job_config(read_settings(arguments), "", notices));
+  const ProcessConfig config =
+      process_config_of(parse_job_config(read_settings(arguments), "", notices));
   for (const std::string& notice : notices) log::warn(notice);
   check_exposure(config.data, "taskmanager.bind-host", config.access);
   config.access.check_files();
 
   std::promise<std::optional<Error>> ended;
   std::once_flag first_cause;
-  const auto end = [&](const std::optional<Error>& error) { std::call_once(first_cause, [&] { ended.set_value(error); }); };
+  const auto end = [&](const std::optional<Error>& error) {
+    std::call_once(first_cause, [&] { ended.set_value(error); });
+  };
 
   MetricRegistry metrics;
   const MetricsServer metrics_server(metrics, config.metrics);
@@ -47,13 +50,14 @@ int taskmanager(const ConfigArguments& arguments) {
   const auto transport = make_task_manager_transport(job_manager, config.access);
   // Before the TaskManager, so that a second signal still works while that waits for its tasks.
   const StopSignals signals([&] { end(std::nullopt); });
-  const TaskManager task_manager({.slots = config.slots,
-                                  .loader = plan_job,
-                                  .state = config.state,
-                                  .data_address = Address{advertised_host(config), exchange.port()}.to_string(),
-                                  .job_manager_address = job_manager.to_string(),
-                                  .on_fatal = end},
-                                 *transport, exchange, metrics);
+  const TaskManager task_manager(
+      {.slots = config.slots,
+       .loader = plan_job,
+       .state = config.state,
+       .data_address = Address{advertised_host(config), exchange.port()}.to_string(),
+       .job_manager_address = job_manager.to_string(),
+       .on_fatal = end},
+      *transport, exchange, metrics);
 
   const std::optional<Error> error = ended.get_future().get();
   if (!error) {

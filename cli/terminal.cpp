@@ -33,7 +33,8 @@ void print(std::string_view text) {
 
 std::string as_table(const std::vector<std::vector<std::string>>& rows, std::size_t first_number) {
   const auto width_of = [](const std::string& text) {
-    return static_cast<std::size_t>(std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
+    return static_cast<std::size_t>(
+        std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
   };
   std::vector<std::size_t> widths(rows.front().size());
   for (const auto& row : rows) {

@@ -55,7 +55,8 @@ std::vector<std::uint64_t> CheckpointDirectory::numbers_after(std::string_view p
 }
 
 Manifest CheckpointDirectory::read_manifest(std::uint64_t number) const {
-  Manifest manifest = decode_manifest(read_file(path_of(kManifestPrefix, number), kLargestManifest));
+  Manifest manifest =
+      decode_manifest(read_file(path_of(kManifestPrefix, number), kLargestManifest));
   if (manifest.checkpoint.number.value() != number) {
     throw PermanentError(fmt::format("it holds checkpoint {}", manifest.checkpoint.number.value()));
   }
@@ -64,7 +65,8 @@ Manifest CheckpointDirectory::read_manifest(std::uint64_t number) const {
 
 std::map<std::string, FileDigest> CheckpointDirectory::files_of(const Manifest& manifest) const {
   std::map<std::string, FileDigest> files;
-  if (manifest.state_table) files[path_of(manifest.state_table->name)] = manifest.state_table->digest;
+  if (manifest.state_table)
+    files[path_of(manifest.state_table->name)] = manifest.state_table->digest;
   for (const auto& [name, digest] : attached_files(manifest.checkpoint)) {
     files[attachments() + "/" + name] = digest;
   }
@@ -73,7 +75,8 @@ std::map<std::string, FileDigest> CheckpointDirectory::files_of(const Manifest& 
 
 Checkpoint CheckpointDirectory::load(std::uint64_t number) const {
   Manifest manifest;
-  read_or_report_damage(path_of(kManifestPrefix, number), [&] { manifest = read_manifest(number); });
+  read_or_report_damage(path_of(kManifestPrefix, number),
+                        [&] { manifest = read_manifest(number); });
   for (const auto& [path, digest] : files_of(manifest)) verify(path, digest);
   if (manifest.state_table) {
     const std::string path = path_of(manifest.state_table->name);
@@ -92,7 +95,8 @@ std::string CheckpointDirectory::write_all_but_manifest(const Checkpoint& checkp
   return encode_manifest(checkpoint, AttachedFile{name, digest_file(path_of(name))});
 }
 
-bool CheckpointDirectory::create_if_absent(const std::string& path, std::string_view content) const {
+bool CheckpointDirectory::create_if_absent(const std::string& path,
+                                           std::string_view content) const {
   const std::string unpublished = path_of(std::string(kUnpublishedPrefix) + random_id());
   File file = File::create(unpublished);
   file.write(content);

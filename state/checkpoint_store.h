@@ -10,8 +10,8 @@
 
 namespace weir {
 
-/// The durable record of one job, found by its name. Calls block, and come one at a time; but the const
-/// ones are quick, and safe from any thread.
+/// The durable record of one job, found by its name. Calls block, and come one at a time; but the
+/// const ones are quick, and safe from any thread.
 class CheckpointStore {
  public:
   virtual ~CheckpointStore() = default;

@@ -56,7 +56,8 @@ class DirectoryStore final : public CheckpointStore {
     const std::vector<std::uint64_t> numbers = directory_.numbers_after(kManifestPrefix);
     if (numbers.empty()) return std::nullopt;
     Checkpoint newest;
-    const std::optional<Error> error = error_from([&] { newest = directory_.load(numbers.back()); });
+    const std::optional<Error> error =
+        error_from([&] { newest = directory_.load(numbers.back()); });
     if (!error) return newest;
     if (error->restart_can_help()) throw Error(*error);
     throw PermanentError(fmt::format(
@@ -106,7 +107,8 @@ class DirectoryStore final : public CheckpointStore {
       remove_unless_needed(attachment_directory() + "/" + name);
     }
     for (const std::string& name : list_directory(location())) {
-      if (name.starts_with(CheckpointDirectory::kTablePrefix) || name.starts_with(CheckpointDirectory::kUnpublishedPrefix)) {
+      if (name.starts_with(CheckpointDirectory::kTablePrefix) ||
+          name.starts_with(CheckpointDirectory::kUnpublishedPrefix)) {
         remove_unless_needed(directory_.path_of(name));
       }
     }
@@ -123,7 +125,8 @@ class DirectoryStore final : public CheckpointStore {
     std::set<std::string> paths;
     for (const std::uint64_t number : numbers) {
       const std::optional<Error> error = error_from([&] {
-        for (const auto& [path, digest] : directory_.files_of(directory_.read_manifest(number))) paths.insert(path);
+        for (const auto& [path, digest] : directory_.files_of(directory_.read_manifest(number)))
+          paths.insert(path);
       });
       if (error && CheckpointNumber(number).next() == next_number()) throw Error(*error);
     }
@@ -135,8 +138,8 @@ class DirectoryStore final : public CheckpointStore {
     // Old manifests are deleted, so a free number does not prove that this writer is current.
     // Checking here keeps a stale writer from leaving a manifest; publish() closes the race.
     check_not_superseded(checkpoint.attempt);
-    create_if_absent(directory_.path_of(kManifestPrefix, checkpoint.number.value()),
-                     manifest, checkpoint.attempt);
+    create_if_absent(directory_.path_of(kManifestPrefix, checkpoint.number.value()), manifest,
+                     checkpoint.attempt);
   }
 
   void create_if_absent(const std::string& path, std::string_view content, Attempt attempt) {

@@ -103,7 +103,8 @@ Manifest decode_manifest(std::string_view bytes) {
                        .job_name = manifest.job_name(),
                        .fingerprint = manifest.fingerprint(),
                        .created_at = manifest.created_at(),
-                       .finished = manifest.finished(), .is_savepoint = manifest.is_savepoint()};
+                       .finished = manifest.finished(),
+                       .is_savepoint = manifest.is_savepoint()};
   for (const stored::Ancestor& ancestor : manifest.ancestors()) {
     result.checkpoint.ancestors[ancestor.lineage()] = CheckpointNumber(ancestor.number());
   }

@@ -47,6 +47,8 @@ class MemoryStore final : public CheckpointStore {
 
 }  // namespace
 
-std::unique_ptr<CheckpointStore> open_memory_store(const std::string& scratch) { return std::make_unique<MemoryStore>(absolute_path(scratch) + "/.weir-scratch-" + random_id()); }
+std::unique_ptr<CheckpointStore> open_memory_store(const std::string& scratch) {
+  return std::make_unique<MemoryStore>(absolute_path(scratch) + "/.weir-scratch-" + random_id());
+}
 
 }  // namespace weir

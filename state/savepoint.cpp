@@ -29,7 +29,8 @@ void link_or_copy(const std::string& from, const std::string& to) {
 FoundCheckpoint find_and_load(const std::string& path) {
   const std::string name = fs::path(path).filename();
   const bool is_manifest = name.starts_with(kManifestPrefix) && !fs::is_directory(path);
-  const CheckpointDirectory directory(is_manifest ? fs::absolute(path).parent_path().string() : path);
+  const CheckpointDirectory directory(is_manifest ? fs::absolute(path).parent_path().string()
+                                                  : path);
   std::optional<std::int64_t> number;
   if (is_manifest) {
     number = parse_integer(name.substr(kManifestPrefix.size()));
@@ -38,10 +39,11 @@ FoundCheckpoint find_and_load(const std::string& path) {
     if (!numbers.empty()) number = static_cast<std::int64_t>(numbers.back());
   }
   if (!number) {
-    throw UsageError(fmt::format(
-        "{} is neither a Weir savepoint nor a job's checkpoint folder: it has no 'manifest-N' file{}",
-        quote_path(path),
-        path_exists(path + "/_metadata") ? ". Flink's savepoints cannot be read" : ""));
+    throw UsageError(
+        fmt::format("{} is neither a Weir savepoint nor a job's checkpoint folder: it has no "
+                    "'manifest-N' file{}",
+                    quote_path(path),
+                    path_exists(path + "/_metadata") ? ". Flink's savepoints cannot be read" : ""));
   }
   return {directory.load(static_cast<std::uint64_t>(*number)), directory.attachments()};
 }
@@ -87,7 +89,8 @@ FoundCheckpoint load_checkpoint(const std::string& path) {
   // A live job deletes each checkpoint soon after the next, perhaps while this reads it.
   constexpr int kTries = 5;
   if (!path_exists(path)) {
-    throw UsageError(fmt::format("there is no savepoint at {}: it does not exist", quote_path(path)));
+    throw UsageError(
+        fmt::format("there is no savepoint at {}: it does not exist", quote_path(path)));
   }
   for (int tries = 1;; ++tries) {
     const fs::file_time_type changed = fs::last_write_time(path);
@@ -96,7 +99,8 @@ FoundCheckpoint load_checkpoint(const std::string& path) {
     if (!error) return found;
     if (error->kind() != ErrorKind::kPermanent) throw Error(*error);
     if (tries < kTries && fs::last_write_time(path) != changed) continue;
-    throw PermanentError(fmt::format("cannot use {}, because of {}", quote_path(path), error->what()));
+    throw PermanentError(
+        fmt::format("cannot use {}, because of {}", quote_path(path), error->what()));
   }
 }
 

@@ -22,7 +22,8 @@ CheckpointCoordinator::~CheckpointCoordinator() {
   if (pending_) services_.metrics.count_failed(record_of(*pending_, "its attempt ended"));
 }
 
-CheckpointRecord CheckpointCoordinator::record_of(const Pending& pending, std::string failure) const {
+CheckpointRecord CheckpointCoordinator::record_of(const Pending& pending,
+                                                  std::string failure) const {
   const auto took = std::chrono::ceil<Duration>(services_.main.now() - pending.started);
   return {.number = pending.checkpoint.number.value(),
           .triggered_at = epoch_millis_now() - took.count(),
@@ -100,7 +101,9 @@ void CheckpointCoordinator::acknowledge(TaskId task, BarrierId barrier,
   if (!pending_->acknowledged.insert(task).second) return;
   for (const auto& [uid, state] : snapshot) {
     const auto found = pending_->checkpoint.operators.find(uid);
-    if (found == pending_->checkpoint.operators.end() || task.subtask >= found->second.subtasks.size()) continue;
+    if (found == pending_->checkpoint.operators.end() ||
+        task.subtask >= found->second.subtasks.size())
+      continue;
     found->second.subtasks[task.subtask] = state;
     pending_->covers_output |= state.covers_output;
   }
@@ -138,7 +141,8 @@ void CheckpointCoordinator::on_published(const std::optional<Error>& error) {
   timeouts_in_a_row_ = 0;
   services_.host.notify_checkpoint_complete(done.barrier);
   const bool was_asked_for = config_.interval || done.barrier <= urgent_;
-  was_asked_for ? services_.metrics.count_completed(record_of(done, "")) : services_.metrics.forget_begun();
+  was_asked_for ? services_.metrics.count_completed(record_of(done, ""))
+                : services_.metrics.forget_begun();
   services_.host.on_checkpoint_published(done.barrier, done.checkpoint);
   if (done.is_final && !done.checkpoint.has_pending_output()) {
     return services_.host.on_checkpoints_drained(done.checkpoint);

@@ -58,8 +58,8 @@ class CheckpointCoordinator {
   BarrierId checkpoint_soon();
 
   /// Once no task reads any more: takes checkpoints back to back until one has no pending output,
-  /// which proves that all output is committed. `input_ended` marks that one as finished. See Barrier
-  /// for `is_restorable`.
+  /// which proves that all output is committed. `input_ended` marks that one as finished. See
+  /// Barrier for `is_restorable`.
   void drain(bool input_ended, bool is_restorable);
 
  private:

@@ -16,6 +16,8 @@
 namespace weir {
 namespace {
 
+constexpr std::size_t kLongestSignature = 4000;
+
 /// Calls `work` on all coordinators at once, since each mostly waits for its outside system.
 template <typename Coordinators, typename Work>
 auto ask_each(const Coordinators& coordinators, Work work) {
@@ -29,7 +31,8 @@ auto ask_each(const Coordinators& coordinators, Work work) {
 SavedState saved_state(const Checkpoint& checkpoint, const std::string& uid) {
   return {.state = checkpoint.operators.at(uid),
           .lineage = checkpoint.lineage,
-          .finished = checkpoint.finished, .is_savepoint = checkpoint.is_savepoint};
+          .finished = checkpoint.finished,
+          .is_savepoint = checkpoint.is_savepoint};
 }
 
 }  // namespace
@@ -66,7 +69,8 @@ std::optional<Checkpoint> Recovery::begin_attempt(std::shared_ptr<const Job> job
   claim_attempt(std::max(survey(), resumed ? resumed->attempt : Attempt()));
   if (previous && !keeps_previous) settle(*previous);
   if (savepoint) {
-    log::info(fmt::format("Restoring job {} from {}", quote(run_.job_name), quote_path(savepoint_path_)));
+    log::info(
+        fmt::format("Restoring job {} from {}", quote(run_.job_name), quote_path(savepoint_path_)));
     copy_attached_files(savepoint->checkpoint, savepoint->attachment_directory,
                         store_.attachment_directory());
   } else if (resumed && job_->config.checkpoints.interval) {
@@ -74,7 +78,8 @@ std::optional<Checkpoint> Recovery::begin_attempt(std::shared_ptr<const Job> job
                           resumed->number.value(), quote_path(store_.location())));
   }
   settle(unwanted);
-  for (const auto& [uid, state] : unwanted.operators) log::warn("Discarding the state of " + quote(uid));
+  for (const auto& [uid, state] : unwanted.operators)
+    log::warn("Discarding the state of " + quote(uid));
 
   Checkpoint first = prepare(resumed ? &*resumed : nullptr, savepoint.has_value());
   store_.publish(first);
@@ -92,7 +97,8 @@ std::size_t Recovery::abort_transactions(std::shared_ptr<const Job> job) {
   run_.checkpoint_location = store_.location();
   const std::optional<Checkpoint> previous = load_previous();
   create_coordinators(previous ? &*previous : nullptr, {});
-  std::erase_if(coordinators_, [](const auto& entry) { return !entry.second->holds_transactions(); });
+  std::erase_if(coordinators_,
+                [](const auto& entry) { return !entry.second->holds_transactions(); });
   if (coordinators_.empty()) return 0;
   claim_attempt(survey());
   // The result is not published: the checkpoint stays good, as after a crash at this point.
@@ -116,11 +122,13 @@ std::optional<FoundCheckpoint> Recovery::load_savepoint(
   if (savepoint_path_.empty()) return std::nullopt;
   FoundCheckpoint found = load_checkpoint(savepoint_path_);
   if (run_.fresh || !previous || !previous->descends_from(found.checkpoint)) return found;
-  if (previous->lineage != found.checkpoint.lineage || previous->number != found.checkpoint.number) {
-    log::warn(fmt::format(
-        "The newest checkpoint of job {} descends from {}, so the job goes on from that checkpoint. "
-        "To go back to the savepoint, add --fresh",
-        quote(run_.job_name), quote_path(savepoint_path_)));
+  if (previous->lineage != found.checkpoint.lineage ||
+      previous->number != found.checkpoint.number) {
+    log::warn(
+        fmt::format("The newest checkpoint of job {} descends from {}, so the job goes on from "
+                    "that checkpoint. "
+                    "To go back to the savepoint, add --fresh",
+                    quote(run_.job_name), quote_path(savepoint_path_)));
   }
   return std::nullopt;
 }
@@ -141,8 +149,10 @@ Checkpoint Recovery::take_unwanted_state(Checkpoint& resumed) const {
                   "exactly-once sink by its 'sink.transactional-id-prefix'. Put it back",
                   quote(run_.job_name))
             : fmt::format(" as {}, but job {} now keeps {}. Change it back",
-                          quote(resumed.operators.at(uid).signature), quote(run_.job_name),
-                          quote(std::ranges::find(job_->graph.nodes(), uid, &Node::uid)->signature));
+                          quote(resumed.operators.at(uid).signature, kLongestSignature),
+                          quote(run_.job_name),
+                          quote(std::ranges::find(job_->graph.nodes(), uid, &Node::uid)->signature,
+                                kLongestSignature));
     throw UsageError(fmt::format(
         "the checkpoint in {} holds the state of {}{}, discard that state with -n, or start over "
         "with --fresh",
@@ -202,10 +212,10 @@ void Recovery::settle(const Checkpoint& discarded) {
     const bool settled = (own != coordinators_.end() && settles(*own)) ||
                          std::ranges::any_of(coordinators_, settles);
     if (!settled) {
-      log::warn(fmt::format(
-          "Dropping the output that {} may not have committed: this job has no sink on "
-          "the cluster that it was meant for",
-          quote(uid)));
+      log::warn(
+          fmt::format("Dropping the output that {} may not have committed: this job has no sink on "
+                      "the cluster that it was meant for",
+                      quote(uid)));
     }
   }
 }

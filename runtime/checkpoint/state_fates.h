@@ -5,6 +5,7 @@
 #include <string>
 
 #include "runtime/graph/job_graph.h"
+#include "runtime/graph/signature.h"
 #include "state/checkpoint.h"
 
 namespace weir {
@@ -29,8 +30,9 @@ inline std::map<std::string, StateFate> state_fates(const JobGraph& graph,
     if (saved == checkpoint.operators.end()) {
       fates[node.uid] = StateFate::kNew;
     } else {
-      fates[node.uid] =
-          saved->second.signature == node.signature ? StateFate::kKept : StateFate::kChanged;
+      fates[node.uid] = can_take_over(saved->second.signature, node.signature)
+                            ? StateFate::kKept
+                            : StateFate::kChanged;
     }
   }
   return fates;

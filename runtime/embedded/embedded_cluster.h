@@ -11,7 +11,8 @@ namespace weir {
 /// A JobManager and one TaskManager in this process. Destroying it cancels what still runs.
 class EmbeddedCluster {
  public:
-  /// `slots` sizes the thread pool; a job gets as many slots as it needs. `metrics` must outlive it.
+  /// `slots` sizes the thread pool; a job gets as many slots as it needs. `metrics` must outlive
+  /// it.
   EmbeddedCluster(std::size_t slots, const JobLoader& loader, MetricRegistry& metrics,
                   const StateConfig& state = {})
       : job_manager_({.loader = loader}, transport_, metrics),

@@ -46,7 +46,8 @@ void parse_host(const OptionReader& options, std::string_view key, std::string& 
   host = equals_ignore_case(address->host, "localhost") ? "127.0.0.1" : address->host;
 }
 
-void parse_listener(const OptionReader& options, std::string_view host_key, ListenAddress& address) {
+void parse_listener(const OptionReader& options, std::string_view host_key,
+                    ListenAddress& address) {
   parse_host(options, host_key, address.host);
   if (const auto port = options.integer(address.port_key, 0, 65535)) {
     address.port = static_cast<std::uint16_t>(*port);
@@ -58,11 +59,12 @@ HeartbeatConfig parse_heartbeat(const OptionReader& options) {
   HeartbeatConfig config;
   config.timeout = options.duration("heartbeat.timeout").value_or(config.timeout);
   if (config.timeout < Duration(100)) options.fail("heartbeat.timeout", "must be at least 100 ms");
-  config.interval =
-      options.duration("heartbeat.interval").value_or(std::min(config.interval, config.timeout / 4));
+  config.interval = options.duration("heartbeat.interval")
+                        .value_or(std::min(config.interval, config.timeout / 4));
   if (config.interval == Duration(0) || config.interval >= config.timeout) {
-    options.fail("heartbeat.interval",
-                 "must be more than zero and less than 'heartbeat.timeout', " + to_text(config.timeout));
+    options.fail(
+        "heartbeat.interval",
+        "must be more than zero and less than 'heartbeat.timeout', " + to_text(config.timeout));
   }
   return config;
 }
@@ -108,7 +110,8 @@ ProcessConfig parse_process_config(const OptionMap& options) {
     config.state.memory_budget = static_cast<std::size_t>(*budget);
   }
   // Flink spreads files over a list of them.
-  const std::vector<std::string> directories = split_list(reader.text("io.tmp.dirs").value_or(""), ',');
+  const std::vector<std::string> directories =
+      split_list(reader.text("io.tmp.dirs").value_or(""), ',');
   if (!directories.empty()) config.state.local_directory = directories.front();
   return config;
 }

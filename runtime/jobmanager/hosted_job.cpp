@@ -33,8 +33,9 @@ std::vector<OperatorStatus> operators_of(const JobGraph& graph, const JobFigures
 }  // namespace
 
 HostedJob::HostedJob(std::string id, std::shared_ptr<const PlannedJob> planned,
-                     const StartOptions& options, std::unique_ptr<CheckpointStore> store, Hooks hooks,
-                     Executor& main, JobManagerTransport& transport, MetricRegistry& metrics)
+                     const StartOptions& options, std::unique_ptr<CheckpointStore> store,
+                     Hooks hooks, Executor& main, JobManagerTransport& transport,
+                     MetricRegistry& metrics)
     : hooks_(std::move(hooks)),
       main_(main),
       store_(std::move(store)),
@@ -74,7 +75,8 @@ void HostedJob::handle(const rpc::ToJobManager& message) {
     case rpc::ToJobManager::kExited:
       return master_.on_task_exited(task);
     case rpc::ToJobManager::kFigures:
-      for (auto& [where, values] : rpc::read(message.figures())) figures_[where] = std::move(values);
+      for (auto& [where, values] : rpc::read(message.figures()))
+        figures_[where] = std::move(values);
       return;
     default:
       return;
@@ -92,14 +94,16 @@ JobState HostedJob::state() const {
       return master_.has_deployed() ? JobState::kRestarting : JobState::kCreated;
     case JobPhase::kRecovering:
     case JobPhase::kDeploying:
-      return status_.entered_at.contains(JobState::kRestarting) ? JobState::kRestarting : JobState::kInitializing;
+      return status_.entered_at.contains(JobState::kRestarting) ? JobState::kRestarting
+                                                                : JobState::kInitializing;
     case JobPhase::kRunning:
     case JobPhase::kDraining:
     case JobPhase::kClosing:
       return JobState::kRunning;
     case JobPhase::kCancelling:
     case JobPhase::kBackingOff:
-      return master_.may_restart() && master_.has_deployed() ? JobState::kRestarting : JobState::kFailing;
+      return master_.may_restart() && master_.has_deployed() ? JobState::kRestarting
+                                                             : JobState::kFailing;
     case JobPhase::kEnded:
       break;
   }
@@ -111,14 +115,16 @@ std::string HostedJob::detail(std::size_t free_slots) const {
   switch (master_.phase()) {
     case JobPhase::kWaitingForSlots:
       return fmt::format("waiting for slots: it needs {}, and {} {} free",
-                         master_.planned()->job.graph.slots_needed(), free_slots, free_slots == 1 ? "is" : "are");
+                         master_.planned()->job.graph.slots_needed(), free_slots,
+                         free_slots == 1 ? "is" : "are");
     case JobPhase::kRecovering:
       return "reading its checkpoint, and asking its sources and sinks where they stand";
     case JobPhase::kDeploying:
       return "starting its subtasks";
     case JobPhase::kDraining:
     case JobPhase::kClosing:
-      return master_.is_rescaling() ? "committing its output before a rescale" : "committing its last output";
+      return master_.is_rescaling() ? "committing its output before a rescale"
+                                    : "committing its last output";
     case JobPhase::kCancelling:
       return "taking its subtasks down";
     case JobPhase::kBackingOff:
@@ -177,18 +183,21 @@ HostedJob::Operation HostedJob::savepoint(const std::string& path) {
 HostedJob::Operation HostedJob::stop(const std::string& savepoint_path, bool drain) {
   require_running("stop");
   stop_ = std::make_shared<OperationStatus>();
-  master_.stop({.drain = drain,
-                .savepoint_path = savepoint_path,
-                .on_savepoint = [operation = stop_, savepoint_path](const std::optional<Error>& error) {
-                  *operation = {.error = error, .savepoint_path = error ? "" : savepoint_path};
-                }});
+  master_.stop(
+      {.drain = drain,
+       .savepoint_path = savepoint_path,
+       .on_savepoint = [operation = stop_, savepoint_path](const std::optional<Error>& error) {
+         *operation = {.error = error, .savepoint_path = error ? "" : savepoint_path};
+       }});
   return stop_;
 }
 
 HostedJob::Operation HostedJob::rescale(std::shared_ptr<const PlannedJob> planned) {
   // A job that waits for slots may be made to need fewer.
-  if (master_.phase() != JobPhase::kWaitingForSlots || master_.is_stopping()) require_running("rescale");
-  if (rescale_) *rescale_ = {.is_done = true, .error = PermanentError("another rescale replaced it")};
+  if (master_.phase() != JobPhase::kWaitingForSlots || master_.is_stopping())
+    require_running("rescale");
+  if (rescale_)
+    *rescale_ = {.is_done = true, .error = PermanentError("another rescale replaced it")};
   rescale_ = std::make_shared<OperationStatus>();
   master_.rescale(std::move(planned));
   return rescale_;
@@ -238,7 +247,8 @@ void HostedJob::close_operations(const JobResult& result) {
   stop_->is_done = true;
   if (stop_->error) {
     stop_->error = PermanentError(
-        fmt::format("the job has stopped, and resumes from its newest checkpoint; but {}", stop_->error->what()));
+        fmt::format("the job has stopped, and resumes from its newest checkpoint; but {}",
+                    stop_->error->what()));
   } else if (stop_->savepoint_path.empty() || result.error) {
     stop_->error = ended;
   }

@@ -40,8 +40,8 @@ class HostedJob final : private JobMaster::Observer {
   /// `free_slots` explains a wait for them.
   JobStatus status(std::size_t free_slots) const;
 
-  /// These throw PermanentError if the job is in no state for it. An operation that is still open when
-  /// the job ends is done by the time that on_end is called.
+  /// These throw PermanentError if the job is in no state for it. An operation that is still open
+  /// when the job ends is done by the time that on_end is called.
   Operation savepoint(const std::string& path);
   Operation stop(const std::string& savepoint_path, bool drain);
   Operation rescale(std::shared_ptr<const PlannedJob> planned);

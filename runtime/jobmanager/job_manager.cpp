@@ -30,11 +30,13 @@ std::unique_ptr<CheckpointStore> open_store(const JobConfig& config, bool is_emb
     return open_directory_store(checkpoints.directory, config.name, checkpoints.retained);
   }
   std::error_code ignored;
-  return open_memory_store(is_embedded ? std::filesystem::temp_directory_path(ignored) / "." : checkpoints.directory.c_str());
+  return open_memory_store(is_embedded ? std::filesystem::temp_directory_path(ignored) / "."
+                                       : checkpoints.directory.c_str());
 }
 
 void log_end(const std::string& name, const JobResult& result) {
-  if (result.error) return log::error(fmt::format("Job {} failed: {}", quote(name), result.error->what()));
+  if (result.error)
+    return log::error(fmt::format("Job {} failed: {}", quote(name), result.error->what()));
   log::info(fmt::format("Job {} {}", quote(name),
                         result.outcome == Outcome::kCancelled ? "was cancelled"
                         : result.outcome == Outcome::kStopped ? "has stopped"
@@ -51,7 +53,8 @@ auto JobManager::call(Work work) {
   return result.get();
 }
 
-JobManager::JobManager(JobManagerConfig config, JobManagerTransport& transport, MetricRegistry& metrics)
+JobManager::JobManager(JobManagerConfig config, JobManagerTransport& transport,
+                       MetricRegistry& metrics)
     : config_(std::move(config)),
       transport_(transport),
       metrics_(metrics),
@@ -96,14 +99,17 @@ std::shared_ptr<const PlannedJob> JobManager::plan(JobPackage package) const {
 
 std::string JobManager::submit(Submission submission) {
   std::string id = random_id();
-  host(id, std::make_shared<const PlannedJob>(std::move(submission.package), std::move(submission.job)),
+  host(id,
+       std::make_shared<const PlannedJob>(std::move(submission.package), std::move(submission.job)),
        {.fresh = submission.fresh}, std::move(submission.on_end), nullptr);
   return id;
 }
 
 std::string JobManager::submit(SubmittedJob submitted) {
   if (config_.store == nullptr) {
-    throw UsageError("that address is an embedded run's, which takes no other jobs. Start a cluster with 'weir jobmanager'");
+    throw UsageError(
+        "that address is an embedded run's, which takes no other jobs. Start a cluster with 'weir "
+        "jobmanager'");
   }
   OptionMap& defaults = submitted.package.defaults;
   defaults = with_current_keys(defaults);
@@ -115,11 +121,12 @@ std::string JobManager::submit(SubmittedJob submitted) {
 
 void JobManager::take_up(const JobStore::Entry& entry) {
   const std::optional<Error> error = error_from([&] {
-    host(entry.id, plan(entry.job.package), {.fresh = entry.job.fresh, .is_taken_up = entry.has_started}, nullptr, nullptr);
+    host(entry.id, plan(entry.job.package),
+         {.fresh = entry.job.fresh, .is_taken_up = entry.has_started}, nullptr, nullptr);
   });
   if (error) {
-    log::error(fmt::format("Cannot take up job {}, from {}: {}. The next JobManager tries again", entry.id,
-                           quote_path(entry.job.package.file_name), error->what()));
+    log::error(fmt::format("Cannot take up job {}, from {}: {}. The next JobManager tries again",
+                           entry.id, quote_path(entry.job.package.file_name), error->what()));
   }
 }
 
@@ -131,37 +138,42 @@ void JobManager::host(const std::string& id, std::shared_ptr<const PlannedJob> p
   const std::scoped_lock lock(submitting_);
   call([&] {
     if (is_suspending_) throw TransientError("the JobManager is shutting down");
-    if (std::ranges::count_if(jobs_, [](const Entry& entry) { return entry.live != nullptr; }) >= kMostLiveJobs) {
-      throw UsageError(fmt::format("the cluster already has the limit of {} jobs", with_commas(kMostLiveJobs)));
+    if (std::ranges::count_if(jobs_, [](const Entry& entry) { return entry.live != nullptr; }) >=
+        kMostLiveJobs) {
+      throw UsageError(
+          fmt::format("the cluster already has the limit of {} jobs", with_commas(kMostLiveJobs)));
     }
     for (const Entry& entry : jobs_) {
       if (!entry.live || entry.status.name != name) continue;
-      throw UsageError(fmt::format(
-          "job {} is already running, with id {}. Stop that one, or give this one another 'pipeline.name'",
-          quote(name), entry.status.id));
+      throw UsageError(
+          fmt::format("job {} is already running, with id {}. Stop that one, or give this one "
+                      "another 'pipeline.name'",
+                      quote(name), entry.status.id));
     }
     if (store != nullptr) metrics_.forget("job_name", name);
   });
   std::unique_ptr<CheckpointStore> checkpoints = open_store(planned->job.config, store == nullptr);
   if (to_store != nullptr) store->add(id, *to_store);
 
-  HostedJob::Hooks hooks{
-      .on_slots_wanted = [this] { start_waiting_jobs(); },
-      .on_end =
-          [this, id, on_end = std::move(on_end)](const JobResult& result) {
-            retire(id, result);
-            if (on_end) on_end(result);
-          },
-      .on_recovered =
-          [store, id](const PlannedJob& job) {
-            if (store != nullptr) store->mark_started(id, job.job.config.parallelism);
-          }};
+  HostedJob::Hooks hooks{.on_slots_wanted = [this] { start_waiting_jobs(); },
+                         .on_end =
+                             [this, id, on_end = std::move(on_end)](const JobResult& result) {
+                               retire(id, result);
+                               if (on_end) on_end(result);
+                             },
+                         .on_recovered =
+                             [store, id](const PlannedJob& job) {
+                               if (store != nullptr)
+                                 store->mark_started(id, job.job.config.parallelism);
+                             }};
   call([&] {
-    jobs_.push_back({std::make_shared<HostedJob>(id, std::move(planned), options, std::move(checkpoints),
-                                                 std::move(hooks), loop_, transport_, metrics_),
-                     {.id = id, .name = name}});
+    jobs_.push_back(
+        {std::make_shared<HostedJob>(id, std::move(planned), options, std::move(checkpoints),
+                                     std::move(hooks), loop_, transport_, metrics_),
+         {.id = id, .name = name}});
     if (store != nullptr) {
-      log::info(fmt::format("Job {} {}, with id {}", quote(name), to_store != nullptr ? "was submitted" : "is taken up", id));
+      log::info(fmt::format("Job {} {}, with id {}", quote(name),
+                            to_store != nullptr ? "was submitted" : "is taken up", id));
     }
     start_waiting_jobs();
   });
@@ -193,7 +205,8 @@ void JobManager::suspend(Duration patience) {
     }
   });
   const auto is_live = [](const Entry& entry) { return entry.live != nullptr; };
-  for (const Deadline deadline(patience, {}); !deadline.expired(); deadline.back_off(Duration(20))) {
+  for (const Deadline deadline(patience, {}); !deadline.expired();
+       deadline.back_off(Duration(20))) {
     if (call([&] { return std::ranges::none_of(jobs_, is_live); })) return;
   }
 }
@@ -203,16 +216,21 @@ std::string JobManager::new_savepoint_path(const std::string& job, const std::st
     HostedJob& hosted = find_live(job);
     return std::pair(hosted.id(), hosted.master().planned());
   });
-  const std::optional<std::string> local =
-      directory.empty() ? planned->job.config.checkpoints.savepoint_directory : local_path(directory);
+  const std::optional<std::string> local = directory.empty()
+                                               ? planned->job.config.checkpoints.savepoint_directory
+                                               : local_path(directory);
   if (!local || local->contains('\0')) {
-    throw UsageError(fmt::format("a savepoint's directory must be a path or a file:// URI, not {}", quote(directory)));
+    throw UsageError(fmt::format("a savepoint's directory must be a path or a file:// URI, not {}",
+                                 quote(directory)));
   }
   // Tried now, so that a slip stops no job.
   const std::filesystem::path parent = absolute_path(*local);
-  if (const auto error = error_from([&] { make_directories(parent); })) throw UsageError(error->what());
-  if (::access(parent.c_str(), W_OK) != 0) throw UsageError("cannot write to " + quote_path(parent));
-  return (parent / fmt::format("savepoint-{}-{}", id.substr(0, 6), random_id().substr(0, 12))).lexically_normal();
+  if (const auto error = error_from([&] { make_directories(parent); }))
+    throw UsageError(error->what());
+  if (::access(parent.c_str(), W_OK) != 0)
+    throw UsageError("cannot write to " + quote_path(parent));
+  return (parent / fmt::format("savepoint-{}-{}", id.substr(0, 6), random_id().substr(0, 12)))
+      .lexically_normal();
 }
 
 std::string JobManager::begin_savepoint(const std::string& job, const std::string& directory) {
@@ -220,7 +238,8 @@ std::string JobManager::begin_savepoint(const std::string& job, const std::strin
   return call([&] { return remember(find_live(job).savepoint(path)); });
 }
 
-std::string JobManager::begin_stop(const std::string& job, const std::string& directory, bool drain) {
+std::string JobManager::begin_stop(const std::string& job, const std::string& directory,
+                                   bool drain) {
   const std::string path = new_savepoint_path(job, directory);
   return call([&] { return remember(find_live(job).stop(path, drain)); });
 }
@@ -236,14 +255,17 @@ std::string JobManager::begin_rescale(const std::string& job, std::size_t parall
   const std::string name = quote(before->job.config.name);
   const std::size_t needed = planned->job.graph.slots_needed();
   if (needed < parallelism) {
-    throw UsageError(fmt::format("job {} sets the parallelism of all its operators itself, so it stays at {}", name, needed));
+    throw UsageError(
+        fmt::format("job {} sets the parallelism of all its operators itself, so it stays at {}",
+                    name, needed));
   }
   return call([&] {
     HostedJob& hosted = find_live(id);
     const std::size_t available = roster_.slots().free_slots() + roster_.slots().slots_of(id);
     if (needed > available) {
-      throw PermanentError(fmt::format("cannot rescale job {}: it would need {}, and the cluster has {} for it", name,
-                                       count_of(needed, "slot"), available));
+      throw PermanentError(
+          fmt::format("cannot rescale job {}: it would need {}, and the cluster has {} for it",
+                      name, count_of(needed, "slot"), available));
     }
     return remember(hosted.rescale(planned));
   });
@@ -251,7 +273,8 @@ std::string JobManager::begin_rescale(const std::string& job, std::size_t parall
 
 OperationStatus JobManager::operation(const std::string& id) {
   return call([&] {
-    const auto found = std::ranges::find(operations_, id, [](const auto& entry) { return entry.first; });
+    const auto found =
+        std::ranges::find(operations_, id, [](const auto& entry) { return entry.first; });
     if (found == operations_.end()) throw NotFoundError("there is no operation " + quote(id));
     return *found->second;
   });
@@ -285,7 +308,8 @@ JobManager::Entry& JobManager::find(const std::string& job) {
 
 HostedJob& JobManager::find_live(const std::string& job) {
   const Entry& entry = find(job);
-  if (!entry.live) throw PermanentError(fmt::format("job {} has already ended", quote(entry.status.name)));
+  if (!entry.live)
+    throw PermanentError(fmt::format("job {} has already ended", quote(entry.status.name)));
   return *entry.live;
 }
 
@@ -309,7 +333,8 @@ void JobManager::start_waiting_jobs() {
   for (const Entry& entry : jobs_) {
     if (!entry.live || entry.live->master().phase() != JobPhase::kWaitingForSlots) continue;
     JobMaster& master = entry.live->master();
-    if (auto slots = roster_.slots().take(entry.status.id, master.planned()->job.graph.slots_needed())) {
+    if (auto slots =
+            roster_.slots().take(entry.status.id, master.planned()->job.graph.slots_needed())) {
       master.grant(std::move(*slots));
     }
   }
@@ -317,15 +342,17 @@ void JobManager::start_waiting_jobs() {
 
 void JobManager::retire(const std::string& id, const JobResult& result) {
   Entry& entry = find(id);
-  const bool is_suspended = is_suspending_ && !entry.live->was_stopped_by_user() &&
-                            (result.outcome == Outcome::kStopped || result.outcome == Outcome::kCancelled);
+  const bool is_suspended =
+      is_suspending_ && !entry.live->was_stopped_by_user() &&
+      (result.outcome == Outcome::kStopped || result.outcome == Outcome::kCancelled);
   entry.status = status_of(entry);
   // This frees the job's name before anyone hears that it has ended.
   entry.live.reset();
   roster_.slots().give_back(id);
   if (config_.store != nullptr && !is_suspended) {
     log_end(entry.status.name, result);
-    if (const auto error = error_from([&] { config_.store->remove(id); })) log::error(error->what());
+    if (const auto error = error_from([&] { config_.store->remove(id); }))
+      log::error(error->what());
   }
 
   const auto has_ended = [](const Entry& other) { return other.live == nullptr; };

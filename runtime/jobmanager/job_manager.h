@@ -95,8 +95,9 @@ class JobManager {
 
   std::shared_ptr<const PlannedJob> plan(JobPackage package) const;
   void take_up(const JobStore::Entry& entry);
-  void host(const std::string& id, std::shared_ptr<const PlannedJob> planned, const StartOptions& options,
-            std::function<void(const JobResult&)> on_end, const SubmittedJob* to_store);
+  void host(const std::string& id, std::shared_ptr<const PlannedJob> planned,
+            const StartOptions& options, std::function<void(const JobResult&)> on_end,
+            const SubmittedJob* to_store);
   std::string new_savepoint_path(const std::string& job, const std::string& directory);
 
   // On the loop.

@@ -50,7 +50,8 @@ JobMaster::JobMaster(std::shared_ptr<const PlannedJob> planned, const StartOptio
 
 bool JobMaster::has_tasks() const {
   using enum JobPhase;
-  return std::ranges::contains(std::array{kDeploying, kRunning, kDraining, kClosing, kCancelling}, phase_);
+  return std::ranges::contains(std::array{kDeploying, kRunning, kDraining, kClosing, kCancelling},
+                               phase_);
 }
 
 bool JobMaster::advance(JobEvent event) {
@@ -100,8 +101,10 @@ void JobMaster::recover() {
   });
 }
 
-void JobMaster::on_recovered(const std::optional<Checkpoint>& first, const std::string& restored_from) {
-  if (!first) return end({.outcome = has_deployed_ ? Outcome::kFinished : Outcome::kAlreadyFinished});
+void JobMaster::on_recovered(const std::optional<Checkpoint>& first,
+                             const std::string& restored_from) {
+  if (!first)
+    return end({.outcome = has_deployed_ ? Outcome::kFinished : Outcome::kAlreadyFinished});
   has_deployed_ = true;
   if (failure_ || is_cancelled_) {
     services_.blocking.post([this] { recovery_.end_attempt(); });
@@ -109,7 +112,10 @@ void JobMaster::on_recovered(const std::optional<Checkpoint>& first, const std::
   }
   if (!restored_from.empty()) {
     checkpoint_metrics_.count_restored(
-        {.number = first->number.value(), .triggered_at = first->created_at, .path = restored_from, .is_savepoint = restored_from != services_.store.location()});
+        {.number = first->number.value(),
+         .triggered_at = first->created_at,
+         .path = restored_from,
+         .is_savepoint = restored_from != services_.store.location()});
   }
   attempt_ = first->attempt;
   first_checkpoint_ = *first;
@@ -157,7 +163,8 @@ void JobMaster::on_checkpoint_published(BarrierId barrier, const Checkpoint& che
 void JobMaster::stop(StopRequest request) {
   if (stop_ || phase_ == JobPhase::kEnded) return;
   stop_ = std::move(request);
-  if (phase_ == JobPhase::kWaitingForSlots && !has_deployed_) return end({.outcome = Outcome::kStopped});
+  if (phase_ == JobPhase::kWaitingForSlots && !has_deployed_)
+    return end({.outcome = Outcome::kStopped});
   const Duration limit = job().config.checkpoints.timeout;
   services_.main.post_after(limit, lifetime_.guard([this, limit] {
     abandon_recovery();
@@ -200,8 +207,8 @@ void JobMaster::drain_if_reading_is_over() {
   const bool is_cut_short = stop_ ? !stop_->drain : is_rescaling();
   if (!(all_ended || is_cut_short) || !advance(JobEvent::kReadingOver)) return;
   read_everything_ = all_ended;
-  is_past_restoring_ = !job().config.checkpoints.interval && !rescaled_ && !savepoints_.is_waiting() &&
-                       (!stop_ || stop_->savepoint_path.empty());
+  is_past_restoring_ = !job().config.checkpoints.interval && !rescaled_ &&
+                       !savepoints_.is_waiting() && (!stop_ || stop_->savepoint_path.empty());
   checkpoints_->drain(read_everything_, !is_past_restoring_);
 }
 
@@ -255,10 +262,7 @@ void JobMaster::fail(const Error& error, std::optional<TaskId> task) {
     failure_ = error;
     failed_task_ = task;
   }
-  // The last checkpoint is past the rows that a sink failed to flush, so a restart would hide it.
-  if ((phase_ == JobPhase::kClosing || is_past_restoring_) && may_restart()) {
-    failure_ = PermanentError(failure_->what());
-  }
+  if (is_past_restoring_ && may_restart()) failure_ = PermanentError(failure_->what());
   if (phase_ != JobPhase::kCancelling) take_tasks_down();
 }
 
@@ -267,11 +271,13 @@ void JobMaster::take_tasks_down() {
   if (phase_ == JobPhase::kBackingOff) return restart_or_give_up();
   if (phase_ != JobPhase::kCancelling) return;
   checkpoints_.reset();
-  savepoints_.give_up(is_cancelled_ ? "the job was cancelled" : fmt::format("the job failed: {}", failure_->what()));
+  savepoints_.give_up(is_cancelled_ ? "the job was cancelled"
+                                    : fmt::format("the job failed: {}", failure_->what()));
   services_.tasks.cancel();
   after(kCancelTimeout, [this] {
     const PermanentError stuck(fmt::format("{}. Then its subtasks did not stop within {}",
-                                           failure_ ? failure_->what() : "it was cancelled", to_text(kCancelTimeout)));
+                                           failure_ ? failure_->what() : "it was cancelled",
+                                           to_text(kCancelTimeout)));
     services_.observer.on_failure(stuck, failed_task_);
     end({.error = stuck, .left_tasks_running = true});
   });
@@ -282,7 +288,8 @@ void JobMaster::restart_or_give_up() {
   services_.observer.on_failure(*failure_, failed_task_);
   // A job that has never started fails at once: someone is watching, and probably mistyped.
   std::optional<Duration> delay;
-  if (has_deployed_ && may_restart()) delay = restart_policy_.delay_after_failure(services_.main.now());
+  if (has_deployed_ && may_restart())
+    delay = restart_policy_.delay_after_failure(services_.main.now());
   if (!delay) {
     const bool was_started = has_deployed_ && failure_->kind() == ErrorKind::kUsage;
     return end({.error = was_started ? PermanentError(failure_->what()) : *failure_});

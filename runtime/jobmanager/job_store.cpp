@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
-#include <pwd.h>
 #include <unistd.h>
 #include <utility>
 
 #include <fmt/format.h>
+#include <pwd.h>
 
 #include "base/error.h"
 #include "base/ids.h"
@@ -31,7 +31,9 @@ std::string default_key_file() {
   if (state != nullptr && *state == '/') return fmt::format("{}/weir/job-key", state);
   const char* home = std::getenv("HOME");
   const passwd* user = home == nullptr ? getpwuid(getuid()) : nullptr;
-  return fmt::format("{}/.local/state/weir/job-key", home != nullptr ? home : user != nullptr ? user->pw_dir : ".");
+  return fmt::format("{}/.local/state/weir/job-key", home != nullptr   ? home
+                                                     : user != nullptr ? user->pw_dir
+                                                                       : ".");
 }
 
 /// Only the owner may read it. Returns a name for it that nobody else uses.
@@ -58,9 +60,10 @@ File lock_directory(const std::string& directory) {
     throw UsageError(fmt::format("'execution.checkpointing.dir' is unusable: {}", error->what()));
   }
   if (!lock->try_lock()) {
-    throw UsageError(fmt::format(
-        "another JobManager holds {}. Stop that one, or give this one another 'execution.checkpointing.dir'",
-        quote_path(lock->path())));
+    throw UsageError(
+        fmt::format("another JobManager holds {}. Stop that one, or give this one another "
+                    "'execution.checkpointing.dir'",
+                    quote_path(lock->path())));
   }
   return std::move(*lock);
 }
@@ -93,7 +96,8 @@ std::string JobStore::key(bool may_create) const {
   }
   std::string key(trim(read_file(key_file_, kLargestSmallFile)));
   if (key.size() < kShortestKey) {
-    throw PermanentError(fmt::format("{} must hold at least {} characters", quote_path(key_file_), kShortestKey));
+    throw PermanentError(
+        fmt::format("{} must hold at least {} characters", quote_path(key_file_), kShortestKey));
   }
   return key;
 }
@@ -106,7 +110,8 @@ void JobStore::add(const std::string& id, const SubmittedJob& job) const {
 void JobStore::mark_started(const std::string& id, std::size_t parallelism) const {
   const std::string path = fmt::format("{}/{}{}", directory_, id, kStartedSuffix);
   const std::string content = std::to_string(parallelism);
-  if (!path_exists(path) || read_file(path, kLargestSmallFile) != content) replace_file(path, content);
+  if (!path_exists(path) || read_file(path, kLargestSmallFile) != content)
+    replace_file(path, content);
 }
 
 void JobStore::remove(const std::string& id) const {
@@ -118,12 +123,14 @@ void JobStore::remove(const std::string& id) const {
 
 JobStore::Entry JobStore::read(const std::string& id) const {
   const std::string stem = directory_ + "/" + id;
-  const std::string bytes = read_file(stem + std::string(kJobSuffix), kLargestSubmission + kLargestSmallFile);
+  const std::string bytes =
+      read_file(stem + std::string(kJobSuffix), kLargestSubmission + kLargestSmallFile);
   const std::optional<std::string> plain =
-      bytes.starts_with(kMagic) ? unseal(std::string_view(bytes).substr(kMagic.size()), key(false)) : std::nullopt;
+      bytes.starts_with(kMagic) ? unseal(std::string_view(bytes).substr(kMagic.size()), key(false))
+                                : std::nullopt;
   if (!plain) {
-    throw PermanentError(fmt::format("it is damaged, or was written with another key than that in {}",
-                                     quote_path(key_file_)));
+    throw PermanentError(fmt::format(
+        "it is damaged, or was written with another key than that in {}", quote_path(key_file_)));
   }
   Entry entry{.id = id, .job = decode_submitted_job(*plain)};
   if (const std::string started = stem + std::string(kStartedSuffix); path_exists(started)) {
@@ -136,14 +143,17 @@ JobStore::Entry JobStore::read(const std::string& id) const {
 std::vector<JobStore::Entry> JobStore::load() const {
   std::vector<std::string> names = list_directory(directory_);
   std::erase_if(names, [](const std::string& name) { return !name.ends_with(kJobSuffix); });
-  std::ranges::sort(names, {}, [&](const std::string& name) { return fs::last_write_time(directory_ + "/" + name); });
+  std::ranges::sort(names, {}, [&](const std::string& name) {
+    return fs::last_write_time(directory_ + "/" + name);
+  });
   std::vector<Entry> entries;
   for (const std::string& name : names) {
     const std::string id = name.substr(0, name.size() - kJobSuffix.size());
     if (const auto error = error_from([&] { entries.push_back(read(id)); })) {
-      log::error(fmt::format(
-          "Cannot take up the job in {}: {}. Submit it again, and it resumes by its name; then delete that file",
-          quote_path(directory_ + "/" + name), error->what()));
+      log::error(
+          fmt::format("Cannot take up the job in {}: {}. Submit it again, and it resumes by its "
+                      "name; then delete that file",
+                      quote_path(directory_ + "/" + name), error->what()));
     }
   }
   return entries;

@@ -9,8 +9,8 @@
 
 namespace weir {
 
-/// The jobs that a JobManager has to keep running, in its checkpoint directory, so that the next one
-/// can take them up. A job may hold secrets, which must stay out of that directory; so it is
+/// The jobs that a JobManager has to keep running, in its checkpoint directory, so that the next
+/// one can take them up. A job may hold secrets, which must stay out of that directory; so it is
 /// encrypted, with a key kept elsewhere. Calls block, and are safe from any thread.
 class JobStore {
  public:

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-/// AES-256-GCM under the SHA-256 of a key. Sealed bytes are a random 12-byte nonce, the cipher text,
-/// and a 16-byte tag.
+/// AES-256-GCM under the SHA-256 of a key. Sealed bytes are a random 12-byte nonce, the cipher
+/// text, and a 16-byte tag.
 namespace weir {
 
 inline constexpr std::size_t kShortestKey = 32;

@@ -65,7 +65,8 @@ class RemoteTasks final : public TaskGateway {
   }
 
  private:
-  static void add_tasks(const JobGraph& graph, std::size_t subtask, const Checkpoint& first, rpc::Deploy& deploy) {
+  static void add_tasks(const JobGraph& graph, std::size_t subtask, const Checkpoint& first,
+                        rpc::Deploy& deploy) {
     const std::vector<Chain> chains = graph.chains();
     for (std::size_t chain = 0; chain < chains.size(); ++chain) {
       if (subtask >= graph.nodes()[chains[chain].front()].parallelism) continue;

@@ -12,8 +12,9 @@
 
 namespace weir {
 
-TaskManagerRoster::TaskManagerRoster(const HeartbeatConfig& heartbeat, std::optional<JobStore::Probe> probe,
-                                     Hooks hooks, Executor& main, JobManagerTransport& transport)
+TaskManagerRoster::TaskManagerRoster(const HeartbeatConfig& heartbeat,
+                                     std::optional<JobStore::Probe> probe, Hooks hooks,
+                                     Executor& main, JobManagerTransport& transport)
     : heartbeat_(heartbeat),
       probe_(std::move(probe)),
       hooks_(std::move(hooks)),
@@ -81,8 +82,8 @@ void TaskManagerRoster::lose(const TaskManagerId& id, const std::string& reason)
   const auto peer = peers_.extract(id);
   if (!peer || !peer.mapped().status) return;
   slots_.remove(id);
-  const TransientError error(
-      fmt::format("TaskManager {} at {} was lost: {}", id, peer.mapped().status->data_address, reason));
+  const TransientError error(fmt::format("TaskManager {} at {} was lost: {}", id,
+                                         peer.mapped().status->data_address, reason));
   log::warn(error.what());
   hooks_.on_lost(id, error);
 }
@@ -96,7 +97,8 @@ void TaskManagerRoster::beat() {
     transport_.send(id, message);
   }
   for (const TaskManagerId& id : silent) {
-    lose(id, fmt::format("it was silent for 'heartbeat.timeout' ({})", to_text(heartbeat_.timeout)));
+    lose(id,
+         fmt::format("it was silent for 'heartbeat.timeout' ({})", to_text(heartbeat_.timeout)));
   }
   main_.post_after(heartbeat_.interval, [this] { beat(); });
 }

@@ -23,10 +23,10 @@ class TaskManagerRoster {
     std::function<void(const TaskManagerId&, const Error&)> on_lost;
   };
 
-  /// Without a `probe` the one TaskManager is in this process: it is never given up, and has as many
-  /// slots as are needed. The references must outlive it.
-  TaskManagerRoster(const HeartbeatConfig& heartbeat, std::optional<JobStore::Probe> probe, Hooks hooks,
-                    Executor& main, JobManagerTransport& transport);
+  /// Without a `probe` the one TaskManager is in this process: it is never given up, and has as
+  /// many slots as are needed. The references must outlive it.
+  TaskManagerRoster(const HeartbeatConfig& heartbeat, std::optional<JobStore::Probe> probe,
+                    Hooks hooks, Executor& main, JobManagerTransport& transport);
 
   SlotPool& slots() { return slots_; }
   std::vector<TaskManagerStatus> statuses() const;

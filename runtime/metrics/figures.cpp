@@ -40,7 +40,8 @@ JobFigures figures_of(const std::string& job_name, const std::vector<MetricSampl
   for (const MetricSample& sample : samples) {
     const Labels& labels = sample.labels;
     if (!labels.contains("subtask") || labels.at("job_name") != job_name) continue;
-    Figures& figures = all[{labels.at("operator"), parse_integer(labels.at("subtask")).value_or(0)}];
+    Figures& figures =
+        all[{labels.at("operator"), parse_integer(labels.at("subtask")).value_or(0)}];
     // A subtask without partitions has this one alone, and no lag.
     if (sample.metric.name.ends_with("_source_records_lag_max")) figures[Figure::kLag] += 0;
     for (const auto& [ending, figure] : kSources) {

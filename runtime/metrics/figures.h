@@ -40,8 +40,8 @@ using JobFigures = std::map<std::pair<std::string, std::size_t>, Figures>;
 JobFigures figures_of(const std::string& job_name, const std::vector<MetricSample>& samples);
 void add_rates(const JobFigures& before, Clock::duration elapsed, JobFigures& now);
 
-/// One operator's subtasks as a whole: the busiest share, the earliest watermark, and sums. The lag is
-/// known only if every subtask's is.
+/// One operator's subtasks as a whole: the busiest share, the earliest watermark, and sums. The lag
+/// is known only if every subtask's is.
 Figures combine(const JobFigures& figures, const std::string& operator_name);
 
 }  // namespace weir

@@ -101,7 +101,8 @@ JobFigures read(const AllFigures& figures) {
   JobFigures all;
   for (const Figures& written : figures.subtasks()) {
     weir::Figures& values = all[{written.operator_name(), written.subtask()}];
-    for (const auto& [figure, value] : written.values()) values[static_cast<Figure>(figure)] = value;
+    for (const auto& [figure, value] : written.values())
+      values[static_cast<Figure>(figure)] = value;
   }
   return all;
 }

@@ -34,7 +34,8 @@ class Server final : public ListeningTransport {
   void listen(Receiver receiver) override {
     receiver_ = std::move(receiver);
     server_ = std::make_unique<StreamServer>(
-        address_, kService, access_, [this](std::unique_ptr<Stream> stream) { accept(std::move(stream)); });
+        address_, kService, access_,
+        [this](std::unique_ptr<Stream> stream) { accept(std::move(stream)); });
   }
 
   void send(const TaskManagerId& to, const rpc::ToTaskManager& message) override {
@@ -64,8 +65,10 @@ class Server final : public ListeningTransport {
       streams_[id] = stream;
     }
     stream->start(
-        {.on_message = parsing<rpc::ToJobManager>(
-             *stream, [this, id](rpc::ToJobManager message) { receiver_.on_message(id, std::move(message)); }),
+        {.on_message = parsing<rpc::ToJobManager>(*stream,
+                                                  [this, id](rpc::ToJobManager message) {
+                                                    receiver_.on_message(id, std::move(message));
+                                                  }),
          .on_closed = [this, id](const std::string& reason) { receiver_.on_lost(id, reason); }});
   }
 
@@ -91,8 +94,9 @@ class Client final : public TaskManagerTransport {
 
   void connect(Receiver receiver) override {
     std::unique_ptr<Stream> stream = open_stream(job_manager_, kService, access_);
-    stream->start({.on_message = parsing<rpc::ToTaskManager>(*stream, std::move(receiver.on_message)),
-                   .on_closed = std::move(receiver.on_lost)});
+    stream->start(
+        {.on_message = parsing<rpc::ToTaskManager>(*stream, std::move(receiver.on_message)),
+         .on_closed = std::move(receiver.on_lost)});
     const std::scoped_lock lock(mutex_);
     stream.swap(stream_);
   }

@@ -17,9 +17,10 @@ void check_deployable(const Job& job, const rpc::Deploy& deploy) {
         "zone, and let a C++ job's graph depend on nothing but its arguments");
   }
   if (job.config.checkpoints.interval && !path_exists(deploy.attachment_directory())) {
-    throw PermanentError(fmt::format(
-        "a TaskManager cannot reach {}: 'execution.checkpointing.dir' must be shared by all processes",
-        quote_path(deploy.attachment_directory())));
+    throw PermanentError(
+        fmt::format("a TaskManager cannot reach {}: 'execution.checkpointing.dir' must be shared "
+                    "by all processes",
+                    quote_path(deploy.attachment_directory())));
   }
 }
 
@@ -48,15 +49,20 @@ void apply(const rpc::ToTaskManager& message, Task& task) {
 
 }  // namespace
 
-Deployment::Deployment(std::string job_id, Attempt attempt, Services services, std::function<void()> on_over)
-    : job_id_(std::move(job_id)), attempt_(attempt), services_(std::move(services)), on_over_(std::move(on_over)) {}
+Deployment::Deployment(std::string job_id, Attempt attempt, Services services,
+                       std::function<void()> on_over)
+    : job_id_(std::move(job_id)),
+      attempt_(attempt),
+      services_(std::move(services)),
+      on_over_(std::move(on_over)) {}
 
 Deployment::~Deployment() {
   cancel();
   tasks_.clear();
 }
 
-void Deployment::start(const rpc::ToTaskManager& message, const std::function<Job(const JobPackage&)>& load) {
+void Deployment::start(const rpc::ToTaskManager& message,
+                       const std::function<Job(const JobPackage&)>& load) {
   const rpc::Deploy& deploy = message.deploy();
   remaining_ = deploy.tasks_size();
   TaskSpec spec;
@@ -84,7 +90,8 @@ void Deployment::start(const rpc::ToTaskManager& message, const std::function<Jo
     subtasks_.push_back(spec.id.subtask);
     if (!error) {
       error = error_from([&] {
-        tasks_.push_back(std::make_unique<Task>(spec, services_.scheduler, services_.exchange, services_.metrics,
+        tasks_.push_back(std::make_unique<Task>(spec, services_.scheduler, services_.exchange,
+                                                services_.metrics,
                                                 static_cast<TaskObserver&>(*this)));
       });
     }
@@ -116,7 +123,9 @@ void Deployment::report_figures(const std::vector<MetricSample>& samples) {
   if (!job_) return;
   JobFigures figures = figures_of(job_name(), samples);
   // The counters of subtasks that have since moved elsewhere are still here.
-  std::erase_if(figures, [&](const auto& entry) { return !std::ranges::contains(subtasks_, entry.first.second); });
+  std::erase_if(figures, [&](const auto& entry) {
+    return !std::ranges::contains(subtasks_, entry.first.second);
+  });
   const TimePoint now = Clock::now();
   add_rates(figures_, now - std::exchange(figures_time_, now), figures);
   figures_ = std::move(figures);
@@ -148,7 +157,8 @@ void Deployment::on_failed(TaskId task, const Error& error) {
 }
 
 void Deployment::on_exited(TaskId task) {
-  if (--remaining_ > 0) return report(task, [](rpc::ToJobManager& message) { message.mutable_exited(); });
+  if (--remaining_ > 0)
+    return report(task, [](rpc::ToJobManager& message) { message.mutable_exited(); });
   last_to_exit_ = task;
   on_over_();
 }

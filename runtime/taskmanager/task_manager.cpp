@@ -36,22 +36,25 @@ std::unique_ptr<Scheduler> make_scheduler([[maybe_unused]] std::size_t slots) {
 
 void check_terms(const rpc::Welcome& terms) {
   if (terms.release() != kRelease) {
-    throw UsageError(fmt::format("the JobManager is of release {}, and this TaskManager of release {}",
-                                 quote(terms.release()), quote(kRelease)));
+    throw UsageError(
+        fmt::format("the JobManager is of release {}, and this TaskManager of release {}",
+                    quote(terms.release()), quote(kRelease)));
   }
   if (terms.probe_path().empty()) return;
   std::string content;
-  const auto error = error_from([&] { content = read_file(terms.probe_path(), terms.probe_content().size()); });
+  const auto error =
+      error_from([&] { content = read_file(terms.probe_path(), terms.probe_content().size()); });
   if (content == terms.probe_content()) return;
   throw UsageError(fmt::format(
-      "this TaskManager does not see the JobManager's 'execution.checkpointing.dir', which all processes must share at one path: {}",
+      "this TaskManager does not see the JobManager's 'execution.checkpointing.dir', which all "
+      "processes must share at one path: {}",
       error ? error->what() : quote_path(terms.probe_path()) + " is another file here"));
 }
 
 }  // namespace
 
-TaskManager::TaskManager(TaskManagerConfig config, TaskManagerTransport& transport, ExchangeService& exchange,
-                         MetricRegistry& metrics)
+TaskManager::TaskManager(TaskManagerConfig config, TaskManagerTransport& transport,
+                         ExchangeService& exchange, MetricRegistry& metrics)
     : config_(std::move(config)),
       transport_(transport),
       exchange_(exchange),
@@ -75,16 +78,22 @@ void TaskManager::connect() {
   };
   silent_beats_ = 0;
   const std::optional<Error> error = error_from([&] {
-    transport_.connect(
-        {.on_message = [this, post](rpc::ToTaskManager message) { post([this, message = std::move(message)] { handle(message); }); },
-         .on_lost = [this, post](const std::string& reason) { post([this, reason] { lose_job_manager(reason); }); }});
+    transport_.connect({.on_message =
+                            [this, post](rpc::ToTaskManager message) {
+                              post([this, message = std::move(message)] { handle(message); });
+                            },
+                        .on_lost =
+                            [this, post](const std::string& reason) {
+                              post([this, reason] { lose_job_manager(reason); });
+                            }});
   });
   if (error) return lose_job_manager(error->what());
   rpc::ToJobManager hello;
   hello.mutable_hello();
   transport_.send(hello);
   loop_.post_after(heartbeat_.timeout, [this, connection = connection_] {
-    if (connection == connection_ && !is_member_ && !is_embedded()) lose_job_manager("it does not answer");
+    if (connection == connection_ && !is_member_ && !is_embedded())
+      lose_job_manager("it does not answer");
   });
 }
 
@@ -92,20 +101,24 @@ void TaskManager::lose_job_manager(const std::string& reason) {
   ++connection_;
   transport_.disconnect();
   if (std::exchange(is_member_, false)) {
-    log::warn(fmt::format("Lost the JobManager at {}: {}. Stopping all tasks, and registering again",
-                          config_.job_manager_address, reason));
+    log::warn(
+        fmt::format("Lost the JobManager at {}: {}. Stopping all tasks, and registering again",
+                    config_.job_manager_address, reason));
     for (const auto& [key, deployment] : deployments_) cancel(key);
   } else if (!has_joined_ && reason.contains("'security.token'")) {
-    return config_.on_fatal(UsageError(fmt::format("the JobManager at {} says that {}", config_.job_manager_address, reason)));
+    return config_.on_fatal(UsageError(
+        fmt::format("the JobManager at {} says that {}", config_.job_manager_address, reason)));
   } else if (reason != std::exchange(last_refusal_, reason)) {
-    log::warn(fmt::format("Waiting for the JobManager at {}: {}", config_.job_manager_address, reason));
+    log::warn(
+        fmt::format("Waiting for the JobManager at {}: {}", config_.job_manager_address, reason));
   }
   loop_.post_after(kReconnectPause, [this] { connect(); });
 }
 
 void TaskManager::beat() {
   if (heartbeat_.timeout > 0ms && silent_beats_++ * heartbeat_.interval >= heartbeat_.timeout) {
-    return lose_job_manager(fmt::format("it was silent for 'heartbeat.timeout' ({})", to_text(heartbeat_.timeout)));
+    return lose_job_manager(
+        fmt::format("it was silent for 'heartbeat.timeout' ({})", to_text(heartbeat_.timeout)));
   }
   rpc::ToJobManager message;
   message.mutable_heartbeat();
@@ -130,7 +143,8 @@ void TaskManager::handle(const rpc::ToTaskManager& message) {
 
 void TaskManager::join(const rpc::ToTaskManager& message) {
   const rpc::Welcome& terms = message.welcome();
-  if (const std::optional<Error> error = error_from([&] { check_terms(terms); })) return config_.on_fatal(*error);
+  if (const std::optional<Error> error = error_from([&] { check_terms(terms); }))
+    return config_.on_fatal(*error);
   if (std::exchange(is_member_, true)) return;
   has_joined_ = true;
   last_refusal_.clear();
@@ -145,7 +159,8 @@ void TaskManager::join(const rpc::ToTaskManager& message) {
   transport_.send(answer);
   if (!is_embedded()) {
     log::info(fmt::format("Registered with the JobManager at {} as TaskManager {}, with {}",
-                          config_.job_manager_address, printable(terms.task_manager_id()), count_of(config_.slots, "slot")));
+                          config_.job_manager_address, printable(terms.task_manager_id()),
+                          count_of(config_.slots, "slot")));
   }
   beat();
 }
@@ -158,7 +173,8 @@ void TaskManager::deploy(const rpc::ToTaskManager& message) {
     cancel(other);
   }
   auto& deployment = deployments_[key] = std::make_unique<Deployment>(
-      key.first, key.second, Deployment::Services{*scheduler_, exchange_, state_, metrics_, transport_},
+      key.first, key.second,
+      Deployment::Services{*scheduler_, exchange_, state_, metrics_, transport_},
       [this, key] { loop_.post([this, key] { retire(key); }); });
   deployment->start(message, [&](const JobPackage& package) {
     Job job = config_.loader(package);
@@ -166,8 +182,9 @@ void TaskManager::deploy(const rpc::ToTaskManager& message) {
     const std::string& name = job.config.name;
     if (measured_jobs_[name] != key.first) forget_metrics_unless_in_use(name);
     measured_jobs_[name] = key.first;
-    log::info(fmt::format("Starting {} of job {}, attempt {}", count_of(message.deploy().tasks_size(), "task"),
-                          quote(name), key.second.value()));
+    log::info(fmt::format("Starting {} of job {}, attempt {}",
+                          count_of(message.deploy().tasks_size(), "task"), quote(name),
+                          key.second.value()));
     return job;
   });
 }
@@ -176,8 +193,9 @@ void TaskManager::cancel(const DeploymentKey& key) {
   deployments_.at(key)->cancel();
   loop_.post_after(kCancelTimeout, [this, key] {
     if (is_embedded() || !deployments_.contains(key)) return;
-    config_.on_fatal(PermanentError(fmt::format("tasks of job {} did not stop within {} of their cancellation",
-                                                quote(deployments_.at(key)->job_name()), to_text(kCancelTimeout))));
+    config_.on_fatal(PermanentError(
+        fmt::format("tasks of job {} did not stop within {} of their cancellation",
+                    quote(deployments_.at(key)->job_name()), to_text(kCancelTimeout))));
   });
 }
 
@@ -186,7 +204,8 @@ void TaskManager::retire(const DeploymentKey& key) {
   retired.mapped()->report_end();
   const std::string name = retired.mapped()->job_name();
   if (is_embedded() || name.empty()) return;
-  log::info(fmt::format("The tasks of job {}, attempt {}, have ended", quote(name), key.second.value()));
+  log::info(
+      fmt::format("The tasks of job {}, attempt {}, have ended", quote(name), key.second.value()));
   loop_.post_after(kMetricsOutliveJob, [this, name] { forget_metrics_unless_in_use(name); });
 }
 

@@ -43,8 +43,8 @@ void fill(httplib::Response& to, const Response& response) {
 std::unique_ptr<httplib::Server> make_server(const Access& access) {
   if (!access.tls) return std::make_unique<httplib::Server>();
   access.check_files();
-  return std::make_unique<httplib::SSLServer>(access.tls->certificate.c_str(), access.tls->key.c_str(),
-                                                     access.tls->authority.c_str());
+  return std::make_unique<httplib::SSLServer>(
+      access.tls->certificate.c_str(), access.tls->key.c_str(), access.tls->authority.c_str());
 }
 
 void serve(Service& service, const httplib::Request& from, httplib::Response& to,
@@ -61,11 +61,14 @@ void serve(Service& service, const httplib::Request& from, httplib::Response& to
     if (!is_too_large) request.body.append(bytes, size);
     return !is_too_large;
   };
-  const bool is_read = !is_too_large && !from.is_multipart_form_data() && (reader == nullptr || !has_body || (*reader)(take));
+  const bool is_read = !is_too_large && !from.is_multipart_form_data() &&
+                       (reader == nullptr || !has_body || (*reader)(take));
   if (is_too_large) {
-    return fill(to, service.refusal(413, "the request's body is larger than the limit of " + count_of(limit, "byte")));
+    return fill(to, service.refusal(413, "the request's body is larger than the limit of " +
+                                             count_of(limit, "byte")));
   }
-  fill(to, is_read ? service.answer(request) : service.refusal(400, "the request's body cannot be read"));
+  fill(to, is_read ? service.answer(request)
+                   : service.refusal(400, "the request's body cannot be read"));
 }
 
 }  // namespace
@@ -84,7 +87,9 @@ struct Server::State {
 Server::Server(const ListenAddress& address, const Access& access, Service& service)
     : state_(std::make_unique<State>(make_server(access))) {
   httplib::Server& server = *state_->server;
-  server.new_task_queue = [] { return new httplib::ThreadPool(kThreads, kMostThreads, kMostQueued); };
+  server.new_task_queue = [] {
+    return new httplib::ThreadPool(kThreads, kMostThreads, kMostQueued);
+  };
   // The default would let a second process share the port.
   server.set_socket_options([](socket_t socket) {
     const int on = 1;
@@ -92,17 +97,22 @@ Server::Server(const ListenAddress& address, const Access& access, Service& serv
   });
   // One request for each connection, so that an unread body is never taken for the next request.
   server.set_keep_alive_max_count(1).set_keep_alive_timeout(kPatienceSeconds);
-  server.set_read_timeout(kPatienceSeconds, 0).set_tcp_nodelay(true).set_payload_max_length(SIZE_MAX);
+  server.set_read_timeout(kPatienceSeconds, 0)
+      .set_tcp_nodelay(true)
+      .set_payload_max_length(SIZE_MAX);
 
   using Handled = httplib::Server::HandlerResponse;
   server.set_pre_routing_handler([&service](const httplib::Request& from, httplib::Response& to) {
-    const bool is_plain = from.path.size() < 4096 && !from.path.contains('\n') && !from.path.contains('\r');
+    const bool is_plain =
+        from.path.size() < 4096 && !from.path.contains('\n') && !from.path.contains('\r');
     if (is_plain && (from.method == "POST" || from.method == "PATCH")) return Handled::Unhandled;
     serve(service, from, to, nullptr);
     return Handled::Handled;
   });
   const auto with_body = [&service](const httplib::Request& from, httplib::Response& to,
-                                    const httplib::ContentReader& reader) { serve(service, from, to, &reader); };
+                                    const httplib::ContentReader& reader) {
+    serve(service, from, to, &reader);
+  };
   server.Post(".*", with_body).Patch(".*", with_body);
   server.set_error_handler([&service](const httplib::Request&, httplib::Response& to) {
     if (!to.body.empty()) return Handled::Unhandled;
@@ -133,7 +143,8 @@ Response send(const Address& server, const Access& access, const Request& reques
   std::unique_ptr<httplib::ClientImpl> client;
   if (access.tls) {
     access.check_files();
-    client = std::make_unique<httplib::SSLClient>(server.host, server.port, access.tls->certificate, access.tls->key);
+    client = std::make_unique<httplib::SSLClient>(server.host, server.port, access.tls->certificate,
+                                                  access.tls->key);
     client->set_ca_cert_path(access.tls->authority);
   } else {
     client = std::make_unique<httplib::ClientImpl>(server.host, server.port);
@@ -156,7 +167,8 @@ Response send(const Address& server, const Access& access, const Request& reques
 std::string escape(std::string_view text) {
   std::string escaped;
   for (const unsigned char c : text) {
-    escaped += std::isalnum(c) != 0 || c == '-' || c == '_' ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
+    escaped += std::isalnum(c) != 0 || c == '-' || c == '_' ? std::string(1, static_cast<char>(c))
+                                                            : fmt::format("%{:02X}", c);
   }
   return escaped;
 }

@@ -28,9 +28,10 @@ std::vector<std::string> segments_of(const std::string& path) {
 
 /// A "*" stands for any one segment.
 bool matches(const std::vector<std::string>& path, std::string_view pattern) {
-  return std::ranges::equal(path, split_list(pattern, '/'), [](const std::string& segment, const std::string& wanted) {
-    return wanted == "*" || segment == wanted;
-  });
+  return std::ranges::equal(path, split_list(pattern, '/'),
+                            [](const std::string& segment, const std::string& wanted) {
+                              return wanted == "*" || segment == wanted;
+                            });
 }
 
 /// A request's JSON object. Every failure is a UsageError.
@@ -40,28 +41,38 @@ class Body {
     if (trim(text).empty()) return;
     const auto limit_depth = [](int depth, Json::parse_event_t, const Json&) {
       if (std::cmp_less_equal(depth, kDeepestJson)) return true;
-      throw UsageError(fmt::format("the request's body is nested deeper than the limit of {}", kDeepestJson));
+      throw UsageError(
+          fmt::format("the request's body is nested deeper than the limit of {}", kDeepestJson));
     };
     json_ = Json::parse(text, limit_depth, false);
     if (!json_.is_object()) throw UsageError("the request's body must be a JSON object");
     for (const auto& [name, value] : json_.items()) {
-      if (!std::ranges::contains(known, name)) throw UsageError("unknown field " + quote(name) + did_you_mean(name, known));
+      if (!std::ranges::contains(known, name))
+        throw UsageError("unknown field " + quote(name) + did_you_mean(name, known));
     }
   }
 
-  std::string text(const std::string& name) const { return field(name, &Json::is_string, "a string", "").get<std::string>(); }
-  bool flag(const std::string& name) const { return field(name, &Json::is_boolean, "true or false", false).get<bool>(); }
+  std::string text(const std::string& name) const {
+    return field(name, &Json::is_string, "a string", "").get<std::string>();
+  }
+  bool flag(const std::string& name) const {
+    return field(name, &Json::is_boolean, "true or false", false).get<bool>();
+  }
   std::size_t parallelism() const {
-    const auto number = field("parallelism", &Json::is_number_unsigned, "a positive whole number", 0).get<std::size_t>();
+    const auto number =
+        field("parallelism", &Json::is_number_unsigned, "a positive whole number", 0)
+            .get<std::size_t>();
     if (number >= 1 && std::cmp_less_equal(number, kMaxParallelism)) return number;
     throw UsageError(fmt::format("field 'parallelism' must be from 1 to {}", kMaxParallelism));
   }
 
  private:
-  Json field(const std::string& name, bool (Json::*is_valid)() const noexcept, std::string_view expected, Json absent) const {
+  Json field(const std::string& name, bool (Json::*is_valid)() const noexcept,
+             std::string_view expected, Json absent) const {
     const auto found = json_.find(name);
     if (found == json_.end() || found->is_null()) return absent;
-    if (!((*found).*is_valid)()) throw UsageError(fmt::format("field {} must be {}", quote(name), expected));
+    if (!((*found).*is_valid)())
+      throw UsageError(fmt::format("field {} must be {}", quote(name), expected));
     return *found;
   }
 
@@ -75,30 +86,41 @@ std::variant<std::size_t, Response> RestApi::admit(const Request& head) {
   const std::string host = head.header("host");
   const std::optional<Address> address = Address::parse(host);
   if (access_.is_open() && !host.empty() && !(address && is_loopback(address->host))) {
-    return refusal(403, "without a token or TLS, the Host header must name a loopback address, not " + quote(host));
+    return refusal(
+        403,
+        "without a token or TLS, the Host header must name a loopback address, not " + quote(host));
   }
   const std::string origin = head.header("origin");
   if (head.headers.contains("origin") && origin != (access_.tls ? "https://" : "http://") + host) {
     return refusal(403, "requests from the web page " + quote(origin) + " are not accepted");
   }
   if (!access_.accepts(head.header("authorization"))) {
-    return refusal(401, "the token is missing or wrong: set 'security.token', or send 'Authorization: Bearer <token>'");
+    return refusal(401,
+                   "the token is missing or wrong: set 'security.token', or send 'Authorization: "
+                   "Bearer <token>'");
   }
   return matches(segments_of(head.path), "weir/jobs") ? kLargestSubmission : kLargestJsonBody;
 }
 
-Response RestApi::refusal(int status, const std::string& reason) { return {status, view::error(reason)}; }
+Response RestApi::refusal(int status, const std::string& reason) {
+  return {status, view::error(reason)};
+}
 
 Response RestApi::answer(const Request& request) {
   try {
     const Path path = segments_of(request.path);
     const bool only_reads = request.method == "GET" || request.method == "HEAD";
-    if (const std::optional<Response> response = only_reads ? get(path) : change(path, request)) return *response;
-    return refusal(404, fmt::format("there is no {} {}", printable(request.method), quote(request.path)));
+    if (const std::optional<Response> response = only_reads ? get(path) : change(path, request))
+      return *response;
+    return refusal(
+        404, fmt::format("there is no {} {}", printable(request.method), quote(request.path)));
   } catch (const NotFoundError& error) {
     return refusal(404, error.what());
   } catch (const Error& error) {
-    return refusal(error.kind() == ErrorKind::kUsage ? 400 : error.restart_can_help() ? 503 : 409, error.what());
+    return refusal(error.kind() == ErrorKind::kUsage ? 400
+                   : error.restart_can_help()        ? 503
+                                                     : 409,
+                   error.what());
   } catch (const std::exception& error) {
     return refusal(500, error.what());
   }
@@ -111,7 +133,8 @@ std::optional<Response> RestApi::get(const Path& path) {
     if (status.result) expect_listener(status.id, false);
     return status;
   };
-  if (matches(path, "overview")) return ok(view::overview(job_manager_.jobs(), job_manager_.task_managers()));
+  if (matches(path, "overview"))
+    return ok(view::overview(job_manager_.jobs(), job_manager_.task_managers()));
   if (matches(path, "taskmanagers")) return ok(view::task_managers(job_manager_.task_managers()));
   if (matches(path, "jobs")) return ok(view::job_ids(job_manager_.jobs()));
   if (matches(path, "jobs/overview")) return ok(view::job_overviews(job_manager_.jobs()));
@@ -128,7 +151,8 @@ std::optional<Response> RestApi::get(const Path& path) {
 
 std::optional<Response> RestApi::change(const Path& path, const Request& request) {
   if (request.method == "PATCH" && matches(path, "jobs/*")) {
-    if (const auto mode = request.query.find("mode"); mode != request.query.end() && mode->second != "cancel") {
+    if (const auto mode = request.query.find("mode");
+        mode != request.query.end() && mode->second != "cancel") {
       throw UsageError("'mode' must be 'cancel', not " + quote(mode->second));
     }
     const JobStatus job = job_manager_.status(path[1]);
@@ -150,21 +174,25 @@ std::optional<Response> RestApi::change(const Path& path, const Request& request
   }
   if (matches(path, "jobs/*/stop")) {
     const Body body(request.body, {"targetDirectory", "drain", "triggerId", "formatType"});
-    return begin(path[1], body.text("triggerId"),
-                 [&] { return job_manager_.begin_stop(path[1], body.text("targetDirectory"), body.flag("drain")); });
+    return begin(path[1], body.text("triggerId"), [&] {
+      return job_manager_.begin_stop(path[1], body.text("targetDirectory"), body.flag("drain"));
+    });
   }
   if (matches(path, "weir/jobs/*/rescale")) {
     const Body body(request.body, {"parallelism"});
-    return begin(path[2], "", [&] { return job_manager_.begin_rescale(path[2], body.parallelism()); });
+    return begin(path[2], "",
+                 [&] { return job_manager_.begin_rescale(path[2], body.parallelism()); });
   }
   if (matches(path, "weir/jobs")) {
-    return Response{kAccepted, view::field("id", job_manager_.submit(decode_submitted_job(request.body)))};
+    return Response{kAccepted,
+                    view::field("id", job_manager_.submit(decode_submitted_job(request.body)))};
   }
   return std::nullopt;
 }
 
 /// A request that repeats a trigger id starts nothing new.
-Response RestApi::begin(const std::string& job, const std::string& trigger, const std::function<std::string()>& start) {
+Response RestApi::begin(const std::string& job, const std::string& trigger,
+                        const std::function<std::string()>& start) {
   const std::string key = job_manager_.status(job).id + "/" + trigger;
   const std::scoped_lock lock(mutex_);
   if (triggers_.contains(key)) return {kAccepted, view::field("request-id", trigger)};

@@ -20,7 +20,8 @@ namespace weir {
 class RestApi final : public http::Service {
  public:
   /// `job_manager` must outlive it.
-  RestApi(JobManager& job_manager, Access access) : job_manager_(job_manager), access_(std::move(access)) {}
+  RestApi(JobManager& job_manager, Access access)
+      : job_manager_(job_manager), access_(std::move(access)) {}
 
   /// Returns once everyone who has begun an operation or a cancellation has heard its outcome, or
   /// after `patience`. An embedded run calls it before it exits.
@@ -35,7 +36,8 @@ class RestApi final : public http::Service {
 
   std::optional<http::Response> get(const Path& path);
   std::optional<http::Response> change(const Path& path, const http::Request& request);
-  http::Response begin(const std::string& job, const std::string& trigger, const std::function<std::string()>& start);
+  http::Response begin(const std::string& job, const std::string& trigger,
+                       const std::function<std::string()>& start);
   http::Response outcome_of(const std::string& job, const std::string& trigger);
   void expect_listener(const std::string& key, bool is_expected);
 

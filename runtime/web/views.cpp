@@ -17,15 +17,18 @@
 namespace weir::view {
 namespace {
 
-constexpr std::array kJobStates = {"CREATED", "INITIALIZING", "RUNNING",  "RESTARTING", "FAILING",
-                                   "CANCELLING", "FINISHED",  "FAILED", "CANCELED"};
+constexpr std::array kJobStates = {"CREATED",    "INITIALIZING", "RUNNING", "RESTARTING", "FAILING",
+                                   "CANCELLING", "FINISHED",     "FAILED",  "CANCELED"};
 /// What the tasks are said to be in each of those.
-constexpr std::array kTaskStates = {"SCHEDULED", "INITIALIZING", "RUNNING", "SCHEDULED", "CANCELING",
-                                    "CANCELING", "FINISHED",     "FAILED",  "CANCELED"};
-constexpr std::array kAllTaskStates = {"CREATED",   "SCHEDULED", "DEPLOYING", "INITIALIZING", "RUNNING",
-                                       "FINISHED",  "CANCELING", "CANCELED",  "FAILED",       "RECONCILING"};
+constexpr std::array kTaskStates = {"SCHEDULED", "INITIALIZING", "RUNNING",
+                                    "SCHEDULED", "CANCELING",    "CANCELING",
+                                    "FINISHED",  "FAILED",       "CANCELED"};
+constexpr std::array kAllTaskStates = {"CREATED", "SCHEDULED",  "DEPLOYING", "INITIALIZING",
+                                       "RUNNING", "FINISHED",   "CANCELING", "CANCELED",
+                                       "FAILED",  "RECONCILING"};
 constexpr std::array kRoutings = {"FORWARD", "HASH", "REBALANCE", "BROADCAST"};
-constexpr std::array kErrorKinds = {"UsageError", "PermanentError", "TransientError", "FencedError"};
+constexpr std::array kErrorKinds = {"UsageError", "PermanentError", "TransientError",
+                                    "FencedError"};
 
 template <typename Names, typename Enum>
 std::string name_in(const Names& names, Enum value) {
@@ -39,7 +42,9 @@ Json array_of(const Items& items, Convert convert) {
   return array;
 }
 
-std::int64_t end_time(const JobStatus& job) { return job.result ? job.entered_at.at(job.state) : -1; }
+std::int64_t end_time(const JobStatus& job) {
+  return job.result ? job.entered_at.at(job.state) : -1;
+}
 
 void add_times(const JobStatus& job, Json& out) {
   out["start-time"] = job.submitted_at;
@@ -50,7 +55,8 @@ void add_times(const JobStatus& job, Json& out) {
 Json task_counts(const JobStatus& job, std::size_t count, bool in_lower_case = false) {
   Json counts;
   for (const std::string state : kAllTaskStates) {
-    counts[in_lower_case ? to_lower(state) : state] = state == name_in(kTaskStates, job.state) ? count : 0;
+    counts[in_lower_case ? to_lower(state) : state] =
+        state == name_in(kTaskStates, job.state) ? count : 0;
   }
   return counts;
 }
@@ -80,7 +86,8 @@ Json vertex_details(const JobStatus& job, const OperatorStatus& vertex) {
               {"status", name_in(kTaskStates, job.state)}};
   add_times(job, out);
   out["tasks"] = task_counts(job, vertex.parallelism);
-  for (const auto& [name, figure] : {std::pair("read", Figure::kRecordsIn), std::pair("write", Figure::kRecordsOut)}) {
+  for (const auto& [name, figure] :
+       {std::pair("read", Figure::kRecordsIn), std::pair("write", Figure::kRecordsOut)}) {
     const Json records = whole(vertex.figures, figure);
     Json& metrics = out["metrics"];
     metrics[fmt::format("{}-records", name)] = records.is_null() ? Json(0) : records;
@@ -93,7 +100,8 @@ Json vertex_details(const JobStatus& job, const OperatorStatus& vertex) {
 }
 
 Json plan_node(const JobStatus& job, const OperatorStatus& vertex) {
-  Json node = {{"id", vertex_id(vertex)}, {"parallelism", vertex.parallelism}, {"description", vertex.name}};
+  Json node = {
+      {"id", vertex_id(vertex)}, {"parallelism", vertex.parallelism}, {"description", vertex.name}};
   for (std::size_t i = 0; i < vertex.inputs.size(); ++i) {
     node["inputs"].push_back({{"num", i},
                               {"id", vertex_id(job.operators[vertex.inputs[i].node])},
@@ -130,13 +138,17 @@ Json summary_of(const CheckpointHistory& history, Measure measure) {
     if (record.failure.empty()) sum += values.emplace_back(measure(record));
   }
   if (values.empty()) values.push_back(0);
-  return {{"min", std::ranges::min(values)}, {"max", std::ranges::max(values)}, {"avg", sum / std::ssize(values)}};
+  return {{"min", std::ranges::min(values)},
+          {"max", std::ranges::max(values)},
+          {"avg", sum / std::ssize(values)}};
 }
 
 Json operator_status(const OperatorStatus& one) {
   const Figures& figures = one.figures;
   return {{"name", one.name},
-          {"role", one.inputs.empty() ? "source" : one.is_sink ? "sink" : "operator"},
+          {"role", one.inputs.empty() ? "source"
+                   : one.is_sink      ? "sink"
+                                      : "operator"},
           {"parallelism", one.parallelism},
           {"records_in", whole(figures, Figure::kRecordsIn)},
           {"records_out", whole(figures, Figure::kRecordsOut)},
@@ -166,7 +178,8 @@ Json job_status(const JobStatus& job) {
               {"now", epoch_millis_now()},
               {"slots", job.slots},
               {"operators", array_of(job.operators, operator_status)},
-              {"checkpoint_interval_ms", job.checkpoint_interval ? Json(job.checkpoint_interval->count()) : Json()},
+              {"checkpoint_interval_ms",
+               job.checkpoint_interval ? Json(job.checkpoint_interval->count()) : Json()},
               {"checkpoints_completed", job.checkpoints.completed},
               {"checkpoints_failed", job.checkpoints.failed},
               {"last_checkpoint", nullptr},
@@ -174,7 +187,8 @@ Json job_status(const JobStatus& job) {
   if (job.result && job.result->outcome == JobResult::Outcome::kAlreadyFinished) {
     out["detail"] = "it had already finished. To run it again, use --fresh";
   }
-  if (job.result && job.result->outcome == JobResult::Outcome::kStopped) out["detail"] = "it was stopped";
+  if (job.result && job.result->outcome == JobResult::Outcome::kStopped)
+    out["detail"] = "it was stopped";
   if (const std::optional<CheckpointRecord>& last = job.checkpoints.last_completed) {
     out["last_checkpoint"] = {{"id", last->number},
                               {"time", last->triggered_at + last->took.count()},
@@ -184,25 +198,31 @@ Json job_status(const JobStatus& job) {
   if (!job.failures.empty()) {
     const FailureRecord& last = job.failures.front();
     const Error& cause = job.result && job.result->error ? *job.result->error : last.error;
-    out["last_failure"] = {{"time", last.time}, {"kind", name_in(kErrorKinds, cause.kind())}, {"message", cause.what()}};
+    out["last_failure"] = {{"time", last.time},
+                           {"kind", name_in(kErrorKinds, cause.kind())},
+                           {"message", cause.what()}};
   }
   return out;
 }
 
 }  // namespace
 
-std::string overview(const std::vector<JobStatus>& jobs, const std::vector<TaskManagerStatus>& task_managers) {
+std::string overview(const std::vector<JobStatus>& jobs,
+                     const std::vector<TaskManagerStatus>& task_managers) {
   std::size_t slots = 0;
   std::size_t free_slots = 0;
   for (const TaskManagerStatus& one : task_managers) {
     slots += one.slots;
     free_slots += one.free_slots;
   }
-  const auto count = [&](JobState state) { return std::ranges::count(jobs, state, &JobStatus::state); };
+  const auto count = [&](JobState state) {
+    return std::ranges::count(jobs, state, &JobStatus::state);
+  };
   return to_text(Json{{"taskmanagers", task_managers.size()},
                       {"slots-total", slots},
                       {"slots-available", free_slots},
-                      {"jobs-running", std::ranges::count_if(jobs, [](const JobStatus& job) { return !job.result; })},
+                      {"jobs-running", std::ranges::count_if(
+                                           jobs, [](const JobStatus& job) { return !job.result; })},
                       {"jobs-finished", count(JobState::kFinished)},
                       {"jobs-cancelled", count(JobState::kCanceled)},
                       {"jobs-failed", count(JobState::kFailed)},
@@ -211,7 +231,9 @@ std::string overview(const std::vector<JobStatus>& jobs, const std::vector<TaskM
 }
 
 std::string job_ids(const std::vector<JobStatus>& jobs) {
-  const auto entry = [](const JobStatus& job) { return Json{{"id", job.id}, {"status", name_in(kJobStates, job.state)}}; };
+  const auto entry = [](const JobStatus& job) {
+    return Json{{"id", job.id}, {"status", name_in(kJobStates, job.state)}};
+  };
   return to_text(Json{{"jobs", array_of(jobs, entry)}});
 }
 
@@ -232,22 +254,31 @@ std::string job_overviews(const std::vector<JobStatus>& jobs) {
 }
 
 std::string job_details(const JobStatus& job) {
-  Json out = {{"jid", job.id}, {"name", job.name}, {"state", name_in(kJobStates, job.state)}, {"job-type", "STREAMING"}};
+  Json out = {{"jid", job.id},
+              {"name", job.name},
+              {"state", name_in(kJobStates, job.state)},
+              {"job-type", "STREAMING"}};
   add_times(job, out);
   out["maxParallelism"] = kKeyGroups;
   out["now"] = epoch_millis_now();
   for (const char* state : kJobStates) out["timestamps"][state] = 0;
-  for (const auto& [state, time] : job.entered_at) out["timestamps"][name_in(kJobStates, state)] = time;
-  out["vertices"] = array_of(job.operators, [&](const OperatorStatus& one) { return vertex_details(job, one); });
+  for (const auto& [state, time] : job.entered_at)
+    out["timestamps"][name_in(kJobStates, state)] = time;
+  out["vertices"] =
+      array_of(job.operators, [&](const OperatorStatus& one) { return vertex_details(job, one); });
   out["status-counts"] = task_counts(job, job.operators.size());
   out["plan"] = {{"jid", job.id},
                  {"name", job.name},
                  {"type", "STREAMING"},
-                 {"nodes", array_of(job.operators, [&](const OperatorStatus& one) { return plan_node(job, one); })}};
+                 {"nodes", array_of(job.operators, [&](const OperatorStatus& one) {
+                    return plan_node(job, one);
+                  })}};
   return to_text(out);
 }
 
-std::string job_state(const JobStatus& job) { return field("status", name_in(kJobStates, job.state)); }
+std::string job_state(const JobStatus& job) {
+  return field("status", name_in(kJobStates, job.state));
+}
 
 std::string checkpoints(const JobStatus& job) {
   const CheckpointHistory& history = job.checkpoints;
@@ -268,7 +299,8 @@ std::string checkpoints(const JobStatus& job) {
         {"failed", history.failed}}},
       {"summary",
        {{"state_size", summary_of(history, [](const CheckpointRecord& one) { return one.size; })},
-        {"end_to_end_duration", summary_of(history, [](const CheckpointRecord& one) { return one.took.count(); })}}},
+        {"end_to_end_duration",
+         summary_of(history, [](const CheckpointRecord& one) { return one.took.count(); })}}},
       {"latest",
        {{"completed", checkpoint_entry(history.last_completed)},
         {"savepoint", checkpoint_entry(history.last_savepoint)},
@@ -285,7 +317,9 @@ std::string exceptions(const JobStatus& job) {
                 {"taskName", failure.task.empty() ? Json() : Json(failure.task)},
                 {"concurrentExceptions", Json::array()}};
   };
-  Json out = {{"exceptionHistory", {{"entries", array_of(job.failures, entry)}, {"truncated", job.restarts > job.failures.size()}}}};
+  Json out = {{"exceptionHistory",
+               {{"entries", array_of(job.failures, entry)},
+                {"truncated", job.restarts > job.failures.size()}}}};
   if (!job.failures.empty()) {
     out["root-exception"] = job.failures.front().error.what();
     out["timestamp"] = job.failures.front().time;
@@ -294,7 +328,8 @@ std::string exceptions(const JobStatus& job) {
 }
 
 std::string operation(const OperationStatus& operation) {
-  Json out = {{"status", {{"id", operation.is_done ? "COMPLETED" : "IN_PROGRESS"}}}, {"operation", nullptr}};
+  Json out = {{"status", {{"id", operation.is_done ? "COMPLETED" : "IN_PROGRESS"}}},
+              {"operation", nullptr}};
   if (operation.is_done && operation.error) {
     out["operation"]["failure-cause"] = {{"class", name_in(kErrorKinds, operation.error->kind())},
                                          {"stack-trace", operation.error->what()}};
@@ -321,10 +356,16 @@ std::string task_managers(const std::vector<TaskManagerStatus>& task_managers) {
 
 std::string status(const JobStatus& job) { return to_text(job_status(job)); }
 
-std::string statuses(const std::vector<JobStatus>& jobs) { return to_text(array_of(jobs, job_status)); }
+std::string statuses(const std::vector<JobStatus>& jobs) {
+  return to_text(array_of(jobs, job_status));
+}
 
-std::string field(const std::string& name, const std::string& value) { return to_text(Json{{name, value}}); }
+std::string field(const std::string& name, const std::string& value) {
+  return to_text(Json{{name, value}});
+}
 
-std::string error(const std::string& message) { return to_text(Json{{"errors", Json::array({message})}}); }
+std::string error(const std::string& message) {
+  return to_text(Json{{"errors", Json::array({message})}});
+}
 
 }  // namespace weir::view

@@ -10,7 +10,8 @@
 namespace weir::view {
 
 // With Flink's fields.
-std::string overview(const std::vector<JobStatus>& jobs, const std::vector<TaskManagerStatus>& task_managers);
+std::string overview(const std::vector<JobStatus>& jobs,
+                     const std::vector<TaskManagerStatus>& task_managers);
 std::string job_ids(const std::vector<JobStatus>& jobs);
 std::string job_overviews(const std::vector<JobStatus>& jobs);
 std::string job_details(const JobStatus& job);

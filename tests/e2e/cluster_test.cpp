@@ -42,7 +42,8 @@ class Keyed : public OnCluster {
     writer.write(input, fed);
     feed(5 * kKeys);
     const std::multiset<std::string> wanted = values_of(fed);
-    wait_until("every row is in the output", [&] { return std::ranges::includes(values_of(visible()), wanted); });
+    wait_until("every row is in the output",
+               [&] { return std::ranges::includes(values_of(visible()), wanted); });
   }
 
   void expect_every_row_once() {
@@ -58,7 +59,8 @@ class Keyed : public OnCluster {
 
   Weir& busy_task_manager() {
     const std::string status = http("GET", "/weir/jobs/copy").body;
-    return **std::ranges::find_if(task_managers, [&](Weir* one) { return status.contains(id_of(*one)); });
+    return **std::ranges::find_if(task_managers,
+                                  [&](Weir* one) { return status.contains(id_of(*one)); });
   }
 };
 
@@ -74,7 +76,8 @@ TEST_F(Failover, AKilledTaskManagersWorkMovesToAFreeSlot) {
     await_status("restarts", "1");
     await_status("state", "RUNNING");
   }
-  EXPECT_THAT(result_of({"status", "copy", "--json"}), ContainsRegex("TaskManager [^\"]* was lost"));
+  EXPECT_THAT(result_of({"status", "copy", "--json"}),
+              ContainsRegex("TaskManager [^\"]* was lost"));
   expect_flow();
   stop_and_check();
 }
@@ -114,10 +117,12 @@ TEST_F(Failover, ARestartedJobManagerTakesUpItsJobsAndKeepsTheirSecretsOutOfItsD
     task_managers.front()->await_log("Lost the JobManager");
     start_job_manager({"WEIR_KILL_AT=checkpoint.after-publish"}).await_kill_point();
   }
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(directory / "checkpoints")) {
+  for (const fs::directory_entry& entry :
+       fs::recursive_directory_iterator(directory / "checkpoints")) {
     if (!entry.is_regular_file()) continue;
     std::ifstream file(entry.path());
-    EXPECT_FALSE(std::string(std::istreambuf_iterator<char>(file), {}).contains("hunter2")) << entry;
+    EXPECT_FALSE(std::string(std::istreambuf_iterator<char>(file), {}).contains("hunter2"))
+        << entry;
   }
   start_job_manager();
   await_status("state", "RUNNING");
@@ -257,7 +262,8 @@ TEST_F(Verbs, ADrainEndsTheJobForGood) {
 }
 
 TEST_F(Verbs, WorkOnAnEmbeddedRun) {
-  Weir& run = start({.parallelism = 2, .arguments = {"-D", "rest.port=" + std::to_string(rest.number())}});
+  Weir& run =
+      start({.parallelism = 2, .arguments = {"-D", "rest.port=" + std::to_string(rest.number())}});
   run.await_running();
   expect_flow();
   EXPECT_EQ(field_of(result_of({"list", "--json"}), "state"), "RUNNING");
@@ -285,10 +291,12 @@ TEST_F(Verbs, WorkOnAJobWithoutCheckpointing) {
   expect_flow();
   submit(1, {"-s", result_of({"stop", "copy"})});
   expect_flow();
-  task_managers.front()->await("it has read everything", [&] { return status_field("lag") == "0"; });
+  task_managers.front()->await("it has read everything",
+                               [&] { return status_field("lag") == "0"; });
   result_of({"stop", "copy"});
   expect_every_row_once();
-  EXPECT_EQ(std::distance(fs::directory_iterator(directory / "checkpoints"), {}), 1) << "only .jobs is left";
+  EXPECT_EQ(std::distance(fs::directory_iterator(directory / "checkpoints"), {}), 1)
+      << "only .jobs is left";
 }
 
 TEST_F(Verbs, StatusSaysWhyThereIsNoOutput) {
@@ -306,7 +314,8 @@ TEST_F(Verbs, StatusSaysWhyThereIsNoOutput) {
   job_manager->await("status explains it", [&] {
     Weir& status = verb({"status", "copy"});
     return status.wait() == 0 && status.output().contains("filtered out all of its 100 records") &&
-           status.output().contains("has read all there is") && status.output().contains("Last checkpoint: number");
+           status.output().contains("has read all there is") &&
+           status.output().contains("Last checkpoint: number");
   });
   expect_exit(verb({"status", "cpoy"}), 2, {"did you mean 'copy'"});
 }
@@ -317,7 +326,8 @@ TEST_F(Verbs, JobsShareAClusterAndOneThatFailsHarmsNoOther) {
   expect_exit(verb(run_words(1)), 2, {"already running"});
   const Job first = job;
   job.config["pipeline.name"] = "a/b \"c\" %41";
-  job.sink = {{"topic", input}, {"format", "json"}, {"properties.bootstrap.servers", broker_address()}};
+  job.sink = {
+      {"topic", input}, {"format", "json"}, {"properties.bootstrap.servers", broker_address()}};
   job.source.erase("properties.group.id");
   job.statement = "INSERT INTO copies SELECT CAST(k AS BIGINT), k, pad FROM orders;";
   Weir& attached = verb(run_words(2));
@@ -325,7 +335,8 @@ TEST_F(Verbs, JobsShareAClusterAndOneThatFailsHarmsNoOther) {
   EXPECT_EQ(field_of(http("GET", "/overview").body, "slots-available"), "0");
   expect_flow();
   expect_exit(attached, 1, {"failed", "key-", "offset"});
-  EXPECT_EQ(field_of(result_of({"status", job.config["pipeline.name"], "--json"}), "state"), "FAILED");
+  EXPECT_EQ(field_of(result_of({"status", job.config["pipeline.name"], "--json"}), "state"),
+            "FAILED");
   EXPECT_EQ(field_of(http("GET", "/overview").body, "slots-available"), "2");
   EXPECT_EQ(status_field("restarts"), "0");
   job = first;
@@ -372,7 +383,9 @@ TEST_F(Transactions, AbortNoticesALiveJobWhoseDirectoryItCannotSee) {
   Weir& run = start_and_commit_rows();
   {
     const std::jthread feeder = keep_feeding();
-    expect_exit(weir({"transactions", "abort", "job.sql", "-D", "execution.checkpointing.dir=other"}), 2, {"still running"});
+    expect_exit(
+        weir({"transactions", "abort", "job.sql", "-D", "execution.checkpointing.dir=other"}), 2,
+        {"still running"});
   }
   EXPECT_EQ(run.metric(kRestarts), 0);
   expect_exactly_once(run);
@@ -383,7 +396,8 @@ class Rest : public Keyed {
   std::string outcome_of(const std::string& job_path, const HttpAnswer& accepted) {
     EXPECT_EQ(accepted.status, 202) << accepted.body;
     const std::string path = job_path + "/savepoints/" + field_of(accepted.body, "request-id");
-    job_manager->await("it completes", [&] { return field_of(http("GET", path).body, "id") == "COMPLETED"; });
+    job_manager->await("it completes",
+                       [&] { return field_of(http("GET", path).body, "id") == "COMPLETED"; });
     return http("GET", path).body;
   }
 };
@@ -397,28 +411,43 @@ TEST_F(Rest, HasFlinksPathsAndFields) {
     const HttpAnswer answer = http("GET", target);
     EXPECT_EQ(answer.status, 200) << target;
     for (const auto& [field, pattern] : fields) {
-      EXPECT_THAT(field_of(answer.body, field), testing::MatchesRegex(pattern)) << target << " " << field;
+      EXPECT_THAT(field_of(answer.body, field), testing::MatchesRegex(pattern))
+          << target << " " << field;
     }
   };
-  expect_fields("/overview", {{"taskmanagers", "2"}, {"slots-total", "4"}, {"slots-available", "1"}, {"jobs-running", "1"}});
+  expect_fields("/overview", {{"taskmanagers", "2"},
+                              {"slots-total", "4"},
+                              {"slots-available", "1"},
+                              {"jobs-running", "1"}});
   expect_fields("/v1/jobs", {{"id", id}, {"status", "RUNNING"}});
-  expect_fields("/jobs/overview", {{"jid", id}, {"name", "copy"}, {"end-time", "-1"}, {"running", "[1-9][0-9]*"}});
-  expect_fields(path, {{"state", "RUNNING"}, {"parallelism", "3"}, {"read-records", "[0-9]+"}, {"now", "[0-9]{13}"}});
-  expect_fields(path + "/checkpoints", {{"completed", "[1-9][0-9]*"}, {"state_size", ".+"}, {"status", "COMPLETED"}});
+  expect_fields("/jobs/overview",
+                {{"jid", id}, {"name", "copy"}, {"end-time", "-1"}, {"running", "[1-9][0-9]*"}});
+  expect_fields(path, {{"state", "RUNNING"},
+                       {"parallelism", "3"},
+                       {"read-records", "[0-9]+"},
+                       {"now", "[0-9]{13}"}});
+  expect_fields(path + "/checkpoints",
+                {{"completed", "[1-9][0-9]*"}, {"state_size", ".+"}, {"status", "COMPLETED"}});
   expect_fields(path + "/exceptions", {{"entries", "\\[\\]"}});
-  expect_fields("/taskmanagers", {{"slotsNumber", "2"}, {"freeSlots", "[01]"}, {"cpuCores", "[1-9][0-9]*"}});
+  expect_fields("/taskmanagers",
+                {{"slotsNumber", "2"}, {"freeSlots", "[01]"}, {"cpuCores", "[1-9][0-9]*"}});
 
-  const std::string request = R"({"target-directory": "file://)" + directory.string() + R"(/saved", "triggerId": "mine"})";
-  const std::string saved = field_of(outcome_of(path, http("POST", path + "/savepoints", request)), "location");
+  const std::string request =
+      R"({"target-directory": "file://)" + directory.string() + R"(/saved", "triggerId": "mine"})";
+  const std::string saved =
+      field_of(outcome_of(path, http("POST", path + "/savepoints", request)), "location");
   EXPECT_TRUE(fs::exists(saved));
-  EXPECT_EQ(field_of(outcome_of(path, http("POST", path + "/savepoints", request)), "location"), saved);
-  EXPECT_THAT(outcome_of(path, http("POST", path + "/stop", R"({"drain": false})")), HasSubstr("/savepoints/savepoint-"));
+  EXPECT_EQ(field_of(outcome_of(path, http("POST", path + "/savepoints", request)), "location"),
+            saved);
+  EXPECT_THAT(outcome_of(path, http("POST", path + "/stop", R"({"drain": false})")),
+              HasSubstr("/savepoints/savepoint-"));
   expect_fields(path, {{"state", "FINISHED"}});
   expect_every_row_once();
 
   EXPECT_EQ(http("PATCH", "/jobs/" + submit(1) + "?mode=cancel").status, 202);
   await_status("state", "CANCELED");
-  expect_fields("/overview", {{"jobs-finished", "1"}, {"jobs-cancelled", "1"}, {"slots-available", "4"}});
+  expect_fields("/overview",
+                {{"jobs-finished", "1"}, {"jobs-cancelled", "1"}, {"slots-available", "4"}});
 }
 
 TEST_F(Rest, BadRequestsAndWebPagesAreRefusedAndHarmNoJob) {
@@ -431,21 +460,27 @@ TEST_F(Rest, BadRequestsAndWebPagesAreRefusedAndHarmNoJob) {
   expect_refusal(http("PATCH", path, "", "Host: pages.example:8081\r\n"), 403, "Host");
   expect_refusal(http("GET", "/jobs", "", "Host: 127.0.0.1.example\r\n"), 403, "Host");
   for (const std::string origin : {"http://pages.example", "null", "http://localhost:3000"}) {
-    expect_refusal(http("POST", path + "/stop", "", "Host: localhost\r\nOrigin: " + origin + "\r\n"), 403, "web page");
+    expect_refusal(
+        http("POST", path + "/stop", "", "Host: localhost\r\nOrigin: " + origin + "\r\n"), 403,
+        "web page");
   }
   expect_refusal(http("POST", path + "/stop", "{"), 400, "JSON object");
   expect_refusal(http("POST", path + "/stop", R"({"drain": 1})"), 400, "'drain'");
-  expect_refusal(http("POST", path + "/stop", R"({"target-directory": "x"})"), 400, "did you mean 'targetDirectory'");
+  expect_refusal(http("POST", path + "/stop", R"({"target-directory": "x"})"), 400,
+                 "did you mean 'targetDirectory'");
   expect_refusal(http("POST", path + "/stop", R"({"targetDirectory": "s3://x"})"), 400, "s3://x");
-  expect_refusal(http("POST", path + "/stop", R"({"targetDirectory": "job.sql/x"})"), 400, "job.sql");
+  expect_refusal(http("POST", path + "/stop", R"({"targetDirectory": "job.sql/x"})"), 400,
+                 "job.sql");
   expect_refusal(http("POST", path + "/stop", std::string(10'000, '[')), 400, "nested");
-  expect_refusal(http("POST", "/weir/jobs/copy/rescale", R"({"parallelism": -1})"), 400, "parallelism");
+  expect_refusal(http("POST", "/weir/jobs/copy/rescale", R"({"parallelism": -1})"), 400,
+                 "parallelism");
   expect_refusal(http("POST", "/weir/jobs", "\xff\xff"), 400, "not a job");
   expect_refusal(http("PATCH", path + "?mode=pause"), 400, "'mode'");
   expect_refusal(http("GET", "/jobs/%ff%00"), 404, "no job");
   expect_refusal(http("GET", path + "/savepoints/none"), 404, "no operation");
   expect_refusal(http("DELETE", path), 404, "DELETE");
-  expect_refusal(raw_http("POST /weir/jobs HTTP/1.1\r\nContent-Length: 999999999999\r\n\r\n"), 413, "limit");
+  expect_refusal(raw_http("POST /weir/jobs HTTP/1.1\r\nContent-Length: 999999999999\r\n\r\n"), 413,
+                 "limit");
   expect_refusal(raw_http("nonsense\r\n\r\n"), 400, "Bad Request");
   send_all(connect_to(rpc.number()), "nonsense\r\n\r\n");
 
@@ -457,9 +492,11 @@ TEST_F(Rest, BadRequestsAndWebPagesAreRefusedAndHarmNoJob) {
 using Access = Keyed;
 
 TEST_F(Access, BindingBeyondLoopbackIsRefusedWithoutProtection) {
-  expect_exit(weir({"jobmanager", "-D", "rest.bind-address=0.0.0.0"}), 2, {"rest.bind-address", "security.token"});
+  expect_exit(weir({"jobmanager", "-D", "rest.bind-address=0.0.0.0"}), 2,
+              {"rest.bind-address", "security.token"});
   expect_exit(weir({"jobmanager", "-D", "jobmanager.bind-host=::"}), 2, {"jobmanager.bind-host"});
-  expect_exit(weir({"taskmanager", "-D", "taskmanager.bind-host=0.0.0.0"}), 2, {"taskmanager.bind-host"});
+  expect_exit(weir({"taskmanager", "-D", "taskmanager.bind-host=0.0.0.0"}), 2,
+              {"taskmanager.bind-host"});
   expect_exit(start({.arguments = {"-D", "rest.bind-address=0.0.0.0"}}), 2, {"rest.bind-address"});
 }
 
@@ -469,7 +506,10 @@ TEST_F(Access, ATokenIsDemandedEverywhereAndShownNowhere) {
   submit(2);
   expect_flow();
   EXPECT_EQ(http("GET", "/overview").status, 401);
-  EXPECT_EQ(http("GET", "/overview", "", "Host: cluster.example\r\nAuthorization: Bearer hunter2\r\n").status, 200);
+  EXPECT_EQ(
+      http("GET", "/overview", "", "Host: cluster.example\r\nAuthorization: Bearer hunter2\r\n")
+          .status,
+      200);
   EXPECT_EQ(weir({"list", "-m", rest.address()}, {"WEIR_TOKEN=hunter2"}).wait(), 0);
   access = {"security.token=hunter3"};
   expect_exit(verb({"cancel", "copy"}), 2, {"token"});
@@ -481,14 +521,16 @@ TEST_F(Access, ATokenIsDemandedEverywhereAndShownNowhere) {
 
 TEST_F(Access, MutualTlsAdmitsOnlyThoseWhomTheAuthorityVouchesFor) {
   for (const std::string who : {"member", "stranger"}) {
-    ASSERT_EQ(spawn({.arguments = {"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc",
-                                   "-subj", "/CN=" + who, "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", who + ".key",
-                                   "-out", who + ".pem"}})
+    ASSERT_EQ(spawn({.arguments = {"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                                   "ec_paramgen_curve:P-256", "-noenc", "-subj", "/CN=" + who,
+                                   "-addext", "subjectAltName=IP:127.0.0.1", "-keyout",
+                                   who + ".key", "-out", who + ".pem"}})
                   .wait(),
               0);
   }
   const auto act_as = [&](const std::string& certificate, const std::string& key) {
-    access = {"security.tls.certificate=" + certificate + ".pem", "security.tls.key=" + key + ".key", "security.tls.ca=member.pem"};
+    access = {"security.tls.certificate=" + certificate + ".pem",
+              "security.tls.key=" + key + ".key", "security.tls.ca=member.pem"};
   };
   act_as("member", "member");
   start_cluster(2, 1);
@@ -509,15 +551,18 @@ using Processes = OnCluster;
 
 TEST_F(Processes, ATakenPortOrDirectoryIsNamed) {
   start_job_manager();
-  const Words common = {"jobmanager", "-D", "metrics.port=0", "-D", "jobmanager.key-file=key", "-D"};
+  const Words common = {"jobmanager", "-D", "metrics.port=0", "-D", "jobmanager.key-file=key",
+                        "-D"};
   const auto second = [&](const Words& more) -> Weir& {
     Words words = common;
     words.insert(words.end(), more.begin(), more.end());
     return weir(words);
   };
   expect_exit(second({"execution.checkpointing.dir=checkpoints"}), 2, {"another JobManager"});
-  expect_exit(second({"jobmanager.rpc.port=" + std::to_string(rpc.number())}), 2, {"jobmanager.rpc.port"});
-  expect_exit(second({"jobmanager.rpc.port=0", "-D", "rest.port=" + std::to_string(rest.number())}), 2, {"rest.port"});
+  expect_exit(second({"jobmanager.rpc.port=" + std::to_string(rpc.number())}), 2,
+              {"jobmanager.rpc.port"});
+  expect_exit(second({"jobmanager.rpc.port=0", "-D", "rest.port=" + std::to_string(rest.number())}),
+              2, {"rest.port"});
 }
 
 TEST_F(Processes, ATaskManagerWaitsForItsJobManagerAndMustSeeItsDirectory) {

@@ -556,6 +556,14 @@ TEST_F(Guarantee, NoneDoesNotHoldCheckpointsUpButDeliversAtAStop) {
   EXPECT_EQ(anomalies(), "");
 }
 
+TEST_F(Guarantee, NoneFailsAStopThatCannotDeliver) {
+  choose("none");
+  job.sink["properties.delivery.timeout.ms"] = "5000";
+  Weir& run = start_and_stall_delivery();
+  EXPECT_EQ(run.stop(), 1);
+  EXPECT_THAT(run.log(), HasSubstr(output));
+}
+
 TEST_F(Guarantee, TheDefaultWritesNoTransactionsAndNeedsNoCheckpoints) {
   choose("");
   job.sink.erase("sink.delivery-guarantee");

@@ -74,13 +74,16 @@ class JobMasterTest : public testing::Test, public TaskGateway, public JobMaster
 
   void set_operator(const std::string& uid, const std::string& signature = "") {
     job.graph = {};
-    job.graph.add(
-        {.uid = uid, .signature = signature, .factory = std::make_shared<FakeFactory>(outside), .parallelism = 2});
+    job.graph.add({.uid = uid,
+                   .signature = signature,
+                   .factory = std::make_shared<FakeFactory>(outside),
+                   .parallelism = 2});
   }
 
   void submit(bool fresh = false) {
     result.reset();
-    master.emplace(std::make_shared<const PlannedJob>(JobPackage(), job), StartOptions{.fresh = fresh},
+    master.emplace(std::make_shared<const PlannedJob>(JobPackage(), job),
+                   StartOptions{.fresh = fresh},
                    JobMaster::Services{*this, main, blocking, *store, *this, metrics});
     on_phase(JobPhase::kWaitingForSlots);
     pass(0s);
@@ -141,7 +144,8 @@ class JobMasterTest : public testing::Test, public TaskGateway, public JobMaster
   void on_failure(const Error&, std::optional<TaskId>) override {}
   void on_end(const JobResult& ended) override { result = ended; }
 
-  void deploy(const PlannedJob&, const Slots&, const Checkpoint& first, const std::string&) override {
+  void deploy(const PlannedJob&, const Slots&, const Checkpoint& first,
+              const std::string&) override {
     order("deploy", first.attempt.value());
   }
   void trigger_checkpoint(const Barrier& barrier) override { order("trigger", barrier.id.value()); }
@@ -228,7 +232,8 @@ TEST_F(JobMasterTest, AStoppedJobIsNotFinished) {
   EXPECT_FALSE(store->load_newest()->finished);
 }
 
-TEST_F(JobMasterTest, AFailureAfterTheLastCheckpointIsFinal) {
+TEST_F(JobMasterTest, AFailureAfterACheckpointThatCannotBeRestoredIsFinal) {
+  job.config.checkpoints.interval.reset();
   start();
   each_task(&JobMaster::on_task_input_ended);
   acknowledge(1);
@@ -318,7 +323,8 @@ TEST_F(JobMasterTest, StateOfAnotherSignatureIsRefusedOrDiscardedButNeverRead) {
   acknowledge(1, pending);
   set_operator("op", "MAX");
   submit();
-  EXPECT_THAT(result->error->what(), testing::AllOf(HasSubstr("as 'SUM'"), HasSubstr("'MAX'"), HasSubstr("-n")));
+  EXPECT_THAT(result->error->what(),
+              testing::AllOf(HasSubstr("as 'SUM'"), HasSubstr("'MAX'"), HasSubstr("-n")));
 
   job.config.restore.discards_state = true;
   submit();
@@ -353,7 +359,9 @@ TEST_F(JobMasterTest, ADrainWaitsUntilEveryTaskHasEndedItsInput) {
 class Savepoints : public JobMasterTest {
  protected:
   void request() {
-    master->savepoint(path, [this](const std::optional<Error>& error) { outcome = error ? error->what() : "written"; });
+    master->savepoint(path, [this](const std::optional<Error>& error) {
+      outcome = error ? error->what() : "written";
+    });
   }
 
   const std::string path = directory.path() + "/savepoint";

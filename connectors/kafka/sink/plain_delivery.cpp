@@ -32,7 +32,11 @@ class PlainDelivery final : public Delivery {
   }
 
   void check() override { producer_.check_deliveries(); }
-  void close() override { producer_.flush(unlimited_); }
+  void close() override {
+    // The last checkpoint is past these rows, so a restart would only hide their loss.
+    if (const auto error = error_from([&] { producer_.flush(unlimited_); }))
+      throw PermanentError(error->what());
+  }
 
  private:
   const SinkConfig& config_;

@@ -132,7 +132,8 @@ bool has_output_since(const OperatorState& saved, const std::map<std::size_t, Ma
   return std::ranges::any_of(markers, [&](const auto& entry) {
     const auto& [subtask, marker] = entry;
     // A later attempt numbers all its subtasks' segments on from the highest.
-    return marker.segment > (marker.writer == target.writer ? saved_of(saved, target, subtask).last : last);
+    return marker.segment >
+           (marker.writer == target.writer ? saved_of(saved, target, subtask).last : last);
   });
 }
 

@@ -59,7 +59,8 @@ class SinkCoordinator final : public Coordinator {
         check_not_stale(*state_to_recover(), log.markers);
       }
     }
-    if (saved && context_.saved->is_savepoint && has_output_since(context_.saved->state, log.markers)) {
+    if (saved && context_.saved->is_savepoint &&
+        has_output_since(context_.saved->state, log.markers)) {
       log::warn(fmt::format(
           "Output has been committed to topic {} since the savepoint, and is written a second time",
           quote(config_.topic)));
@@ -90,8 +91,8 @@ class SinkCoordinator final : public Coordinator {
     if (is_exactly_once()) {
       target_.writer = writer_of(attempt, lineage);
       RecoveredSink recovered =
-          recover_sink(config_, target_, state_to_recover(),
-                       context_.parallelism, context_.attachment_directory, context_.cancelled);
+          recover_sink(config_, target_, state_to_recover(), context_.parallelism,
+                       context_.attachment_directory, context_.cancelled);
       target_.base_segment = recovered.last_segment;
       for (std::size_t subtask = 0; subtask < context_.parallelism; ++subtask) {
         pool_.put(target_, subtask, std::move(recovered.producers.at(subtask)));
@@ -162,11 +163,13 @@ class SinkCoordinator final : public Coordinator {
     const WriterId* last = last_writer(log);
     if (last == nullptr || (saved && last->attempt <= saved->writer.attempt)) return;
     if (last->job_name != run_.job_name) {
-      throw UsageError(fmt::format("the transactional id prefix {} is in use by job {}, not by job {}",
-                                   quote(config_.prefix), quote(last->job_name), quote(run_.job_name)));
+      throw UsageError(
+          fmt::format("the transactional id prefix {} is in use by job {}, not by job {}",
+                      quote(config_.prefix), quote(last->job_name), quote(run_.job_name)));
     }
-    log::info(fmt::format("The last run of job {} did not use {}; watching for {} whether it is alive",
-                          quote(run_.job_name), quote_path(run_.checkpoint_location), to_text(kWatchForLife)));
+    log::info(fmt::format(
+        "The last run of job {} did not use {}; watching for {} whether it is alive",
+        quote(run_.job_name), quote_path(run_.checkpoint_location), to_text(kWatchForLife)));
     MarkerTopic markers = markers_of(config_.prefix);
     for (const Deadline watch(kWatchForLife, context_.cancelled); !watch.expired();) {
       watch.back_off(Duration(500));

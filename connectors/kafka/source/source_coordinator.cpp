@@ -92,7 +92,8 @@ class SourceCoordinator final : public Coordinator {
     Splits splits;
     for (const SubtaskState& subtask : context_.saved->state.subtasks) {
       for (const Split& split : decode_splits(subtask.bytes)) {
-        if (std::ranges::contains(config_.topics, split.partition.topic)) splits[split.partition] = split;
+        if (std::ranges::contains(config_.topics, split.partition.topic))
+          splits[split.partition] = split;
       }
     }
     const bool was_recreated = drop_recreated_topics(splits);

@@ -27,21 +27,25 @@ inline std::string field_of(const std::string& json, const std::string& name) {
 class OnCluster : public EndToEnd {
  protected:
   Weir& start_job_manager(const Words& environment = {}) {
-    Weir& process = weir(configured({"jobmanager", "-D", "rest.port=" + std::to_string(rest.number()), "-D",
-                                     "execution.checkpointing.dir=checkpoints", "-D", "jobmanager.key-file=key"}),
-                         environment);
+    Weir& process = weir(
+        configured({"jobmanager", "-D", "rest.port=" + std::to_string(rest.number()), "-D",
+                    "execution.checkpointing.dir=checkpoints", "-D", "jobmanager.key-file=key"}),
+        environment);
     process.await_log("REST API is at");
     return *(job_manager = &process);
   }
 
   Weir& spawn_task_manager(int slots, const Words& environment = {}) {
-    return weir(configured({"taskmanager", "-D", "taskmanager.numberOfTaskSlots=" + std::to_string(slots)}), environment);
+    return weir(
+        configured({"taskmanager", "-D", "taskmanager.numberOfTaskSlots=" + std::to_string(slots)}),
+        environment);
   }
 
   Weir& start_task_manager(int slots, const Words& environment = {}) {
     Weir& process = spawn_task_manager(slots, environment);
     process.await_log("Registered");
-    job_manager->await("it has joined", [&] { return job_manager->log().contains(id_of(process)); });
+    job_manager->await("it has joined",
+                       [&] { return job_manager->log().contains(id_of(process)); });
     task_managers.push_back(&process);
     return process;
   }
@@ -82,9 +86,11 @@ class OnCluster : public EndToEnd {
     return result_of(run_words(parallelism, more));
   }
 
-  HttpAnswer http(const std::string& method, const std::string& target, const std::string& body = "",
+  HttpAnswer http(const std::string& method, const std::string& target,
+                  const std::string& body = "",
                   const std::string& headers = "Host: localhost\r\n") const {
-    return raw_http(method + " " + target + " HTTP/1.1\r\n" + headers + "Content-Length: " + std::to_string(body.size()) + "\r\n\r\n" + body);
+    return raw_http(method + " " + target + " HTTP/1.1\r\n" + headers +
+                    "Content-Length: " + std::to_string(body.size()) + "\r\n\r\n" + body);
   }
 
   HttpAnswer raw_http(const std::string& request) const {
@@ -99,8 +105,10 @@ class OnCluster : public EndToEnd {
     return field_of(http("GET", "/weir/jobs/" + job_name).body, field);
   }
 
-  void await_status(const std::string& field, const std::string& value, const std::string& job_name = "copy") {
-    job_manager->await(field + " is " + value, [&] { return status_field(field, job_name) == value; });
+  void await_status(const std::string& field, const std::string& value,
+                    const std::string& job_name = "copy") {
+    job_manager->await(field + " is " + value,
+                       [&] { return status_field(field, job_name) == value; });
   }
 
   const ReservedPort rest;
@@ -114,7 +122,8 @@ class OnCluster : public EndToEnd {
 
  private:
   Words configured(Words words) const {
-    words.insert(words.end(), {"-D", "metrics.port=0", "-D", "jobmanager.rpc.port=" + std::to_string(rpc.number())});
+    words.insert(words.end(), {"-D", "metrics.port=0", "-D",
+                               "jobmanager.rpc.port=" + std::to_string(rpc.number())});
     for (const Words* list : {&settings, &access}) {
       for (const std::string& setting : *list) words.insert(words.end(), {"-D", setting});
     }

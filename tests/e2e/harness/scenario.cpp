@@ -178,7 +178,7 @@ std::jthread Scenario::keep_feeding() {
 
 Weir& Scenario::start(const RunOptions& options) {
   write_file("job.sql", job.sql());
-  Words arguments = {"run", "job.sql",       "-p", std::to_string(options.parallelism),
+  Words arguments = {"run", "job.sql",        "-p", std::to_string(options.parallelism),
                      "-D",  "metrics.port=0", "-D", "rest.port=0"};
   arguments.insert(arguments.end(), options.arguments.begin(), options.arguments.end());
   Words environment;
