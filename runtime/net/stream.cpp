@@ -48,11 +48,11 @@ std::string method_of(std::string_view service) { return fmt::format("/weir.{}/T
 
 std::string read_pem(const std::string& path) { return read_file(path, kLargestPem); }
 
+void free_sent_message(void* message) { delete static_cast<std::string*>(message); }
+
 grpc::ByteBuffer to_buffer(std::string message) {
   auto* owned = new std::string(std::move(message));
-  const grpc::Slice slice(
-      owned->data(), owned->size(), [](void* text) { delete static_cast<std::string*>(text); },
-      owned);
+  const grpc::Slice slice(owned->data(), owned->size(), free_sent_message, owned);
   return {&slice, 1};
 }
 
@@ -145,13 +145,17 @@ class Call : public std::enable_shared_from_this<Call> {
   }
 
   void on_done(const std::string& reason) {
-    const std::shared_ptr<Call> last = std::move(self_);
+    std::shared_ptr<Call> last;
     const std::scoped_lock lock(handler_mutex_);
+    last.swap(self_);
     reason_ = reason;
     if (handlers_.on_closed) handlers_.on_closed(reason);
   }
 
-  void keep_alive() { self_ = shared_from_this(); }
+  void keep_alive() {
+    const std::scoped_lock lock(handler_mutex_);
+    self_ = shared_from_this();
+  }
 
  private:
   void end_operation() {
@@ -290,6 +294,7 @@ class StreamServer::Service final : public grpc::CallbackGenericService {
   }
 
   bool listen(const Address& address) {
+    const std::scoped_lock lock(starting_);
     grpc::ServerBuilder builder;
     builder.AddListeningPort(address.to_string(), credentials(), &port_);
     // Otherwise a second process on the port would succeed, and take half of the connections.
@@ -316,6 +321,7 @@ class StreamServer::Service final : public grpc::CallbackGenericService {
 
   grpc::ServerGenericBidiReactor* CreateReactor(
       grpc::GenericCallbackServerContext* context) override {
+    std::unique_lock<std::mutex>{starting_}.unlock();
     const auto& headers = context->client_metadata();
     const auto header = headers.find("authorization");
     if (!access_.accepts(header == headers.end()
@@ -336,6 +342,8 @@ class StreamServer::Service final : public grpc::CallbackGenericService {
   const std::string method_;
   const Access access_;
   const std::function<void(std::unique_ptr<Stream>)> on_stream_;
+  /// Orders the first call after the start in a way that TSan can see.
+  std::mutex starting_;
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;
 };
