@@ -21,7 +21,7 @@ namespace weir::keyed {
 namespace {
 
 /// Each table of level 0 slows every read, so writing waits while there are this many.
-constexpr int kMostUncompactedTables = 20;
+constexpr int kMostUncompactedTables = 12;
 constexpr Duration kCompactionPoll{5};
 constexpr std::uint64_t kLargestImportedTable = std::uint64_t{32} << 20;
 constexpr std::chrono::seconds kLongestSweepPeriod = std::chrono::days(30);

@@ -102,7 +102,7 @@ rocksdb::BlockBasedTableOptions table_options(std::size_t block_cache_bytes) {
   rocksdb::BlockBasedTableOptions table;
   // Pinned, so that a newer RocksDB does not change Weir's format unnoticed.
   table.format_version = 6;
-  table.block_cache = rocksdb::NewLRUCache(block_cache_bytes);
+  table.block_cache = rocksdb::HyperClockCacheOptions(block_cache_bytes).MakeSharedCache();
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   // Indexes and filters grow with the state, so they count against the budget, in small pieces.
   table.cache_index_and_filter_blocks = true;
