@@ -53,7 +53,6 @@ class KeyedCoordinator final : public Coordinator {
 KeyedOperator::KeyedOperator(const OperatorContext& context, WallClock clock)
     : clock_(std::move(clock)),
       store_(open_store(context)),
-      can_save_(!context.attachment_directory.empty()),
       watermark_(store_->restored_watermark()),
       last_real_watermark_(watermark_),
       size_gauge_(context.metrics.gauge(metric::kStateSize, [&store = *store_] {
@@ -92,7 +91,7 @@ void KeyedOperator::work(Output& out) {
 }
 
 void KeyedOperator::snapshot(const Barrier& barrier, SnapshotDone done) {
-  if (!barrier.is_restorable || !can_save_) return done({});
+  if (!barrier.is_restorable) return done({});
   begin_step();
   store_->snapshot({.barrier = barrier.id,
                     .last_completed = std::max(last_completed_, barrier.last_completed),

@@ -56,8 +56,6 @@ class KeyedOperator : public Operator {
 
   WallClock clock_;
   std::unique_ptr<KeyedStore> store_;
-  /// False where there is nowhere to keep a checkpoint.
-  bool can_save_;
   std::int64_t now_ = 0;
   Watermark watermark_;
   /// What a snapshot saves: never the final watermark, after which a job could not go on.

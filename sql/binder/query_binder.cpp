@@ -142,9 +142,8 @@ BoundQuery QueryBinder::bind_select(const ast::Select& select, const Source& sou
   Filtered rows = bind_where(select, source);
   const ast::Expr* const row_number = find_row_number(select);
   if (row_number != nullptr) {
-    const RelationPtr numbered =
-        number_rows(rows.input, std::move(rows.conditions), *row_number,
-                    Scope(source.relation->schema, source.name), session_);
+    const RelationPtr numbered = number_rows(rows.input, std::move(rows.conditions), *row_number,
+                                             Scope(source.relation->schema, source.name), session_);
     rows = bind_qualify(select, *row_number, {numbered, source.name});
   } else if (select.qualify) {
     throw SqlError(select.qualify->offset, "QUALIFY needs a ROW_NUMBER(); use WHERE");
@@ -173,8 +172,8 @@ BoundQuery QueryBinder::bind_select(const ast::Select& select, const Source& sou
     check_column_count(schema.size(), item.offset);
   }
   count_columns(schema.size() + scope.schema().size(), offset);
-  bound.relation = at_place(
-      offset, [&] { return make_calc(rows.input, std::move(calc), std::move(schema)); });
+  bound.relation =
+      at_place(offset, [&] { return make_calc(rows.input, std::move(calc), std::move(schema)); });
   return bound;
 }
 

@@ -67,7 +67,8 @@ std::optional<std::size_t> column_tested_for_one(const ast::Expr& test, const Sc
     std::string_view mirrored;
     std::int64_t number;
   };
-  static constexpr auto kForms = std::to_array<Form>({{"=", "=", 1}, {"<=", ">=", 1}, {"<", ">", 2}});
+  static constexpr auto kForms =
+      std::to_array<Form>({{"=", "=", 1}, {"<=", ">=", 1}, {"<", ">", 2}});
 
   if (test.kind != Kind::kCall || test.args.size() != 2) return std::nullopt;
   const bool is_mirrored = test.args[0].kind == Kind::kNumber;
@@ -136,8 +137,8 @@ RelationPtr number_rows(const RelationPtr& input, Exprs conditions, const ast::E
 
   return at_place(row_number.offset, [&] {
     const RelationPtr rows = make_calc(input, std::move(keyed), keyed_schema);
-    const RelationPtr first_rows =
-        make_calc(build_on(rows, std::move(deduplicate), keyed_schema), std::move(numbered), schema);
+    const RelationPtr first_rows = make_calc(build_on(rows, std::move(deduplicate), keyed_schema),
+                                             std::move(numbered), schema);
     return build_on(rows, RowNumber{.first_rows = first_rows, .offset = row_number.offset}, schema);
   });
 }

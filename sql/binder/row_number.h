@@ -24,8 +24,8 @@ struct Filter {
   std::vector<const ast::Expr*> conditions;
 };
 
-/// `condition` over `input`, whose scope is `scope`. A part of it such as `rn = 1`, on the number of
-/// a row, becomes a deduplication within the input.
+/// `condition` over `input`, whose scope is `scope`. A part of it such as `rn = 1`, on the number
+/// of a row, becomes a deduplication within the input.
 Filter absorb_first_row_test(const RelationPtr& input, const ast::Expr& condition,
                              const Scope& scope);
 

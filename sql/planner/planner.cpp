@@ -180,17 +180,17 @@ class Planner {
                           : "keep: the first row, and its key for ever");
 
     const std::shared_ptr<const KeyEncoder> keys = make_key_encoder(std::move(positions));
-    stream.node = graph_.add(
-        {.uid = unused_uid(state_names_.at(&relation)),
-         .signature = fmt::format("the keys seen, of type ({})", fmt::join(types, ", ")),
-         .name = "deduplicate:" + insertion.sink->stored.name,
-         .details = std::move(details),
-         .factory = make_deduplicate_factory(keys, ttl),
-         .inputs = {{.node = stream.node,
-                     .routing = Routing::kHash,
-                     .codec = row_batch_codec(),
-                     .keys = keys}},
-         .parallelism = settings_.job.parallelism});
+    stream.node =
+        graph_.add({.uid = unused_uid(state_names_.at(&relation)),
+                    .signature = fmt::format("the keys seen, of type ({})", fmt::join(types, ", ")),
+                    .name = "deduplicate:" + insertion.sink->stored.name,
+                    .details = std::move(details),
+                    .factory = make_deduplicate_factory(keys, ttl),
+                    .inputs = {{.node = stream.node,
+                                .routing = Routing::kHash,
+                                .codec = row_batch_codec(),
+                                .keys = keys}},
+                    .parallelism = settings_.job.parallelism});
     if (!ttl && !deduplicate.keys.empty()) {
       context_.notices.push_back(
           fmt::format("the state of {} is unbounded: it keeps every key for ever. Set "

@@ -160,9 +160,10 @@ class RocksDatabase final : public Database {
     if (!db_) return {};
     update_sweep_period();
     check(db_->DisableFileDeletions(), "snapshot", path_);
-    PinnedFiles pinned{.directory = path_, .pin = {db_.get(), [](rocksdb::DB* db) {
-                                                     db->EnableFileDeletions().PermitUncheckedError();
-                                                   }}};
+    PinnedFiles pinned{.directory = path_,
+                       .pin = {db_.get(), [](rocksdb::DB* db) {
+                                 db->EnableFileDeletions().PermitUncheckedError();
+                               }}};
     rocksdb::LiveFilesStorageInfoOptions options;
     options.wal_size_for_flush = UINT64_MAX;  // Never flush: there is nothing to.
     std::vector<rocksdb::LiveFileStorageInfo> files;

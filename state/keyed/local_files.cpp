@@ -24,9 +24,9 @@ constexpr std::uint64_t kCopyPiece = std::uint64_t{256} << 10;
 
 [[noreturn]] void fail_to_create(const std::string& path) {
   const int code = errno;
-  throw Error(code == ENOSPC || code == EDQUOT ? ErrorKind::kTransient : ErrorKind::kPermanent,
-              fmt::format("cannot create {}: {}", quote_path(path),
-                          std::generic_category().message(code)));
+  throw Error(
+      code == ENOSPC || code == EDQUOT ? ErrorKind::kTransient : ErrorKind::kPermanent,
+      fmt::format("cannot create {}: {}", quote_path(path), std::generic_category().message(code)));
 }
 
 void make_private_directory(const std::string& path) {

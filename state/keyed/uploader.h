@@ -10,7 +10,8 @@
 
 namespace weir::keyed {
 
-/// Gives checkpoints the files of one database, each file once. Calls block, and come one at a time.
+/// Gives checkpoints the files of one database, each file once. Calls block, and come one at a
+/// time.
 ///
 /// Checkpoint storage deletes a file once a checkpoint has listed it and no retained one does. So a
 /// file that is still live is either in the last completed checkpoint, or has only been in aborted

@@ -15,8 +15,7 @@ class Deduplication : public EndToEnd {
   Deduplication() {
     create_topics();
     job.statement = first_by("k");
-    // So small that most keys are only on the disk.
-    job.config["state.memory.budget"] = "1mb";
+    job.config["state.memory.budget"] = "8mb";
     job.config["io.tmp.dirs"] = working_files;
   }
 

@@ -108,19 +108,19 @@ TEST_F(Deduplication, TellsKeysOfEveryTypeApart) {
     const char* one;
     const char* other;
   };
-  for (const Case& key : std::vector<Case>{
-           {"BOOLEAN", "true", "false"},
-           {"TINYINT", "0", "-1"},
-           {"BIGINT", "0", "4294967296"},
-           {"FLOAT", "0", "1.5"},
-           {"DOUBLE", "NaN", "0"},
-           {"DECIMAL(38, 2)", "0", "184467440737095516.16"},
-           {"CHAR(2)", "", "a"},
-           {"BYTES", "", "a"},
-           {"DATE", "1970-01-01", "1969-12-31"},
-           {"TIME(3)", "00:00:00", "00:00:00.001"},
-           {"TIMESTAMP(9)", "1970-01-01 00:00:00", "1970-01-01 00:00:00.000000001"},
-           {"TIMESTAMP_LTZ(3)", "1970-01-01 00:00:00", "2030-01-01 00:00:00"}}) {
+  for (const Case& key :
+       std::vector<Case>{{"BOOLEAN", "true", "false"},
+                         {"TINYINT", "0", "-1"},
+                         {"BIGINT", "0", "4294967296"},
+                         {"FLOAT", "0", "1.5"},
+                         {"DOUBLE", "NaN", "0"},
+                         {"DECIMAL(38, 2)", "0", "184467440737095516.16"},
+                         {"CHAR(2)", "", "a"},
+                         {"BYTES", "", "a"},
+                         {"DATE", "1970-01-01", "1969-12-31"},
+                         {"TIME(3)", "00:00:00", "00:00:00.001"},
+                         {"TIMESTAMP(9)", "1970-01-01 00:00:00", "1970-01-01 00:00:00.000000001"},
+                         {"TIMESTAMP_LTZ(3)", "1970-01-01 00:00:00", "2030-01-01 00:00:00"}}) {
     const auto row = [](int id, const char* a) {
       return fmt::format(R"({{"id":{},"a":"{}"}})", id, a);
     };

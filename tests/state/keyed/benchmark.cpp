@@ -1,4 +1,5 @@
-// Measures the CPU time of one keyed store, with a checkpoint each second. docs/state.md has the results.
+// Measures the CPU time of one keyed store, with a checkpoint each second. docs/state.md has the
+// results.
 
 #include <algorithm>
 #include <chrono>

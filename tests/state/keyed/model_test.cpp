@@ -222,7 +222,8 @@ class Campaign {
 
   void compare_map(const Target& at) {
     Texts expected;
-    for (const auto& entry : at.expected) expected.emplace_back(entry.first, *read(at, entry.first));
+    for (const auto& entry : at.expected)
+      expected.emplace_back(entry.first, *read(at, entry.first));
     Texts seen;
     at.store.map_state(at.spec).for_each(at.key, [&](std::string_view map_key, const void* object) {
       seen.emplace_back(map_key, TextType::of(object));

@@ -48,12 +48,11 @@ class KeyedOperatorTest : public testing::Test, public Output {
 
   void start(const SubtaskState& restored) {
     alarm.reset();
-    alarm = std::make_unique<Alarm>(
-        OperatorContext{.metrics = MetricGroup(metrics, {}),
-                        .restored = restored,
-                        .attachment_directory = directory.path(),
-                        .state_resources = make_state_resources({})},
-        [this] { return now; });
+    alarm = std::make_unique<Alarm>(OperatorContext{.metrics = MetricGroup(metrics, {}),
+                                                    .restored = restored,
+                                                    .attachment_directory = directory.path(),
+                                                    .state_resources = make_state_resources({})},
+                                    [this] { return now; });
   }
 
   void set(TimeDomain domain, std::vector<std::int64_t> times) {

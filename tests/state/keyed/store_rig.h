@@ -162,7 +162,8 @@ class StoreRig {
   template <typename Condition>
   void wait_until(Condition condition) {
     std::unique_lock lock(mutex_);
-    if (!changed_.wait_for(lock, std::chrono::minutes(2), [&] { return failure_ || condition(); })) {
+    if (!changed_.wait_for(lock, std::chrono::minutes(2),
+                           [&] { return failure_ || condition(); })) {
       throw std::runtime_error("a store never woke its subtask");
     }
     if (failure_) throw Error(*failure_);

@@ -176,8 +176,9 @@ TEST(KeyedStore, RefusesStateOfAnotherMeaning) {
   StoreRig rig(kSmallBudget);
   rig.restart(1);
   fill(rig, 0, 1, rig.spec("v"));
-  EXPECT_THAT(message_of(ErrorKind::kPermanent, [&] { rig.stores[0]->map_state(rig.spec("v")); }),
-              HasSubstr("'v' was declared as a value of text, and cannot be used as a map of text"));
+  EXPECT_THAT(
+      message_of(ErrorKind::kPermanent, [&] { rig.stores[0]->map_state(rig.spec("v")); }),
+      HasSubstr("'v' was declared as a value of text, and cannot be used as a map of text"));
   rig.checkpoint();
   rig.restart(2);
   StateSpec other = rig.spec("v");
@@ -185,8 +186,9 @@ TEST(KeyedStore, RefusesStateOfAnotherMeaning) {
   EXPECT_THAT(message_of(ErrorKind::kPermanent, [&] { rig.stores[1]->value_state(other); }),
               HasSubstr("'v' was saved as a value of text"));
 
-  EXPECT_THAT(message_of(ErrorKind::kPermanent, [] { deal_keyed_state({{.bytes = "\x08\x02"}}, 1); }),
-              HasSubstr("format version 2, and this Weir reads version 1"));
+  EXPECT_THAT(
+      message_of(ErrorKind::kPermanent, [] { deal_keyed_state({{.bytes = "\x08\x02"}}, 1); }),
+      HasSubstr("format version 2, and this Weir reads version 1"));
   EXPECT_THAT(message_of(ErrorKind::kPermanent, [] { deal_keyed_state({{.bytes = "\xFF"}}, 1); }),
               HasSubstr("damaged"));
 }
@@ -219,8 +221,8 @@ TEST(KeyedStore, RemovesItsWorkingFilesAndThoseOfDeadProcesses) {
   EXPECT_THAT(list_directory(rig.local.path()), ElementsAre("weir-state-notes"));
   EXPECT_THAT(message_of(ErrorKind::kPermanent,
                          [] {
-                           open_keyed_store(
-                               {.resources = make_state_resources({.local_directory = "/dev/null"})});
+                           open_keyed_store({.resources = make_state_resources(
+                                                 {.local_directory = "/dev/null"})});
                          }),
               HasSubstr("'io.tmp.dirs'"));
 }
@@ -244,7 +246,8 @@ TEST(KeyedStore, OpensFormatVersion1) {
       ListState& list = store.list_state(rig.spec("list"));
       TextType::of(list.append(key)) = "3";
       std::string elements;
-      list.for_each(key, [&](const void* object) { return !(elements += TextType::of(object)).empty(); });
+      list.for_each(
+          key, [&](const void* object) { return !(elements += TextType::of(object)).empty(); });
       EXPECT_EQ(elements, "123");
     }
     rig.pass(Duration(1));
