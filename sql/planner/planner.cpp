@@ -146,13 +146,11 @@ class Planner {
       // An update that fails the condition would leave the row's old version standing.
       fail_unsupported(insertion.offset, "WHERE on a table of upserts");
     }
-    // As in Flink, the parallelism of a table holds only for its source.
-    const std::size_t parallelism = reachable_parallelism(upstream, settings_.job.parallelism);
     const NodeIndex node = graph_.add({.name = "calc:" + insertion.sink->stored.name,
                                        .details = std::move(details),
                                        .factory = make_calc_factory(std::move(program)),
-                                       .inputs = {edge_from(input.node, parallelism)},
-                                       .parallelism = parallelism,
+                                       .inputs = {{.node = input.node}},
+                                       .parallelism = upstream.parallelism,
                                        .changelog = upstream.changelog});
     return {.node = node, .columns = layout_of(relation.schema, wanted)};
   }
@@ -257,7 +255,8 @@ class Planner {
                                  quote(sink.name)));
     }
     const std::size_t wanted = plan.parallelism.value_or(upstream.parallelism);
-    const std::size_t parallelism = reachable_parallelism(upstream, wanted);
+    const std::size_t parallelism =
+        upstream.changelog == ChangelogMode::kAppend ? wanted : upstream.parallelism;
     if (parallelism != wanted) {
       context_.notices.push_back(fmt::format(
           "the parallelism of table {} has no effect: to keep updates in order, it runs with that "
@@ -276,11 +275,6 @@ class Planner {
                 .inputs = {edge_from(input, parallelism)},
                 .parallelism = parallelism,
                 .changelog = upstream.changelog});
-  }
-
-  /// A rebalance could reorder the updates of a row, so only appends may change parallelism.
-  static std::size_t reachable_parallelism(const Node& upstream, std::size_t wanted) {
-    return upstream.changelog == ChangelogMode::kAppend ? wanted : upstream.parallelism;
   }
 
   Edge edge_from(NodeIndex input, std::size_t parallelism) const {

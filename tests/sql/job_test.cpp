@@ -253,15 +253,15 @@ TEST_F(SqlJob, SaysWhatHasNoEffect) {
           "that of its input, 1"));
 }
 
-TEST_F(SqlJob, RebalancesAroundTablesWithTheirOwnParallelism) {
+TEST_F(SqlJob, RebalancesOnlyIntoASinkWithItsOwnParallelism) {
   const Job job = compile("SET 'parallelism.default' = '2';" + kTables +
                           "INSERT INTO o /*+ OPTIONS('parallelism' = '3') */ "
                           "SELECT id FROM t /*+ OPTIONS('parallelism' = '5') */");
   const std::vector<Node>& nodes = job.graph.nodes();
   ASSERT_EQ(nodes.size(), 3);
   EXPECT_EQ(nodes[0].parallelism, 5);
-  EXPECT_EQ(nodes[1].parallelism, 2);
-  EXPECT_EQ(nodes[1].inputs[0].routing, Routing::kRebalance);
+  EXPECT_EQ(nodes[1].parallelism, 5);
+  EXPECT_TRUE(nodes[1].is_chained());
   EXPECT_EQ(nodes[2].parallelism, 3);
   EXPECT_EQ(nodes[2].inputs[0].routing, Routing::kRebalance);
 }
