@@ -13,6 +13,7 @@ namespace weir::cli {
 namespace {
 
 constexpr Duration kPollPause{50};
+constexpr Duration kStartPatience{3000};
 
 ProcessConfig read_config(const ConfigArguments& arguments) {
   // Notices are about running jobs.
@@ -134,8 +135,13 @@ std::string ClusterClient::request(const std::string& method, const std::string&
 }
 
 std::string ClusterClient::submit(const SubmittedJob& job) const {
-  // A refusal would otherwise break the connection in the middle of a large upload.
-  request("GET", "/overview");
+  // A script may have started the JobManager a moment ago. And a refusal is better heard now than
+  // as a broken connection in the middle of a large upload.
+  const TimePoint limit = Clock::now() + kStartPatience;
+  while (const std::optional<Error> error = error_from([&] { request("GET", "/overview"); })) {
+    if (!error->restart_can_help() || Clock::now() >= limit) throw Error(*error);
+    std::this_thread::sleep_for(kPollPause);
+  }
   return interpret(request("POST", "/weir/jobs", encode(job)), address_,
                    [](const Json& json) { return json.at("id").get<std::string>(); });
 }

@@ -1,11 +1,12 @@
 #include "state/savepoint.h"
 
 #include <filesystem>
-#include <unistd.h>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "state/checkpoint_directory.h"
 
@@ -17,12 +18,18 @@ namespace fs = std::filesystem;
 constexpr std::string_view kManifestPrefix = CheckpointDirectory::kManifestPrefix;
 constexpr std::size_t kCopyBytes = std::size_t{1} << 20;
 
-void link_or_copy(const std::string& from, const std::string& to) {
-  // Attached files never change, so a hard link is as good as a copy.
-  if (::link(from.c_str(), to.c_str()) == 0) return;
-  File source = File::open_for_reading(from);
+/// A hard link would be quicker, but then damage to a checkpoint would reach its savepoints too.
+void copy_file(File& source, const std::string& to, const FileDigest& expected) {
   File copy = File::create(to);
-  for (std::string piece; !(piece = source.read(kCopyBytes)).empty();) copy.write(piece);
+  RunningChecksum sum;
+  for (std::string piece; !(piece = source.read(kCopyBytes)).empty();) {
+    sum.add(piece);
+    copy.write(piece);
+  }
+  if (sum.value() != expected.checksum) {
+    throw PermanentError(
+        fmt::format("cannot copy {}: its checksum does not match", quote_path(source.path())));
+  }
   copy.sync();
 }
 
@@ -58,31 +65,39 @@ void copy_attached_files(const Checkpoint& checkpoint, const std::string& from,
     const std::string target = to + "/" + name;
     if (path_exists(target) && digest_file(target) == digest) continue;
     remove_file(target);
-    link_or_copy(from + "/" + name, target);
+    File source = File::open_for_reading(from + "/" + name);
+    copy_file(source, target, digest);
   }
   sync_directory(to);
 }
 
-void stage_savepoint(const Checkpoint& checkpoint, const std::string& attachment_directory,
-                     const std::string& path) {
-  copy_attached_files(checkpoint, attachment_directory, CheckpointDirectory(path).attachments());
+PinnedCheckpoint::PinnedCheckpoint(Checkpoint checkpoint, const std::string& attachment_directory)
+    : checkpoint_(std::move(checkpoint)) {
+  for (const auto& [name, digest] : attached_files(checkpoint_)) {
+    files_.emplace(name, File::open_for_reading(attachment_directory + "/" + name));
+  }
 }
 
-void publish_savepoint(Checkpoint checkpoint, const std::string& path) {
-  checkpoint.is_savepoint = true;
-  for (auto& [uid, state] : checkpoint.operators) {
+void PinnedCheckpoint::write_savepoint(const std::string& path) {
+  checkpoint_.is_savepoint = true;
+  for (auto& [uid, state] : checkpoint_.operators) {
     for (SubtaskState& subtask : state.subtasks) subtask.has_pending_output = false;
   }
-  const CheckpointDirectory directory(path);
-  const std::string manifest = directory.path_of(kManifestPrefix, checkpoint.number.value());
-  if (!directory.create_if_absent(manifest, directory.write_all_but_manifest(checkpoint))) {
-    throw PermanentError(quote_path(manifest) + " already exists");
-  }
-}
-
-void discard_savepoint(const std::string& path) {
+  if (path_exists(path)) throw PermanentError(quote_path(path) + " already exists");
+  const std::optional<Error> error = error_from([&] {
+    const CheckpointDirectory directory(path);
+    make_directories(directory.attachments());
+    for (const auto& [name, digest] : attached_files(checkpoint_)) {
+      copy_file(files_.at(name), directory.attachments() + "/" + name, digest);
+    }
+    sync_directory(directory.attachments());
+    directory.create_if_absent(directory.path_of(kManifestPrefix, checkpoint_.number.value()),
+                               directory.write_all_but_manifest(checkpoint_));
+  });
+  if (!error) return;
   std::error_code ignored;
   fs::remove_all(path, ignored);
+  throw Error(*error);
 }
 
 FoundCheckpoint load_checkpoint(const std::string& path) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "state/checkpoint.h"
@@ -8,14 +9,20 @@
 /// call blocks.
 namespace weir {
 
-/// The first step: puts a checkpoint's files into the new folder `path`, before the store deletes
-/// them.
-void stage_savepoint(const Checkpoint& checkpoint, const std::string& attachment_directory,
-                     const std::string& path);
-/// The second, once the checkpoint's output is committed. The folder is no savepoint before it.
-void publish_savepoint(Checkpoint checkpoint, const std::string& path);
-/// Deletes a folder that was staged in vain. It never throws.
-void discard_savepoint(const std::string& path);
+/// A checkpoint whose attached files are open, so that they last even if its store deletes them.
+class PinnedCheckpoint {
+ public:
+  PinnedCheckpoint(Checkpoint checkpoint, const std::string& attachment_directory);
+
+  /// Copies it into the new folder `path`, once its output is committed. The folder is no savepoint
+  /// before this returns, and is deleted if it throws. Call it once.
+  void write_savepoint(const std::string& path);
+
+ private:
+  Checkpoint checkpoint_;
+  /// By name.
+  std::map<std::string, File> files_;
+};
 
 struct FoundCheckpoint {
   Checkpoint checkpoint;
@@ -26,7 +33,7 @@ struct FoundCheckpoint {
 /// Throws UsageError if there is none at `path`, and PermanentError for a damaged one.
 FoundCheckpoint load_checkpoint(const std::string& path);
 
-/// Makes a checkpoint's attached files appear durably in another folder too.
+/// Copies a checkpoint's attached files durably into another folder.
 void copy_attached_files(const Checkpoint& checkpoint, const std::string& from,
                          const std::string& to);
 

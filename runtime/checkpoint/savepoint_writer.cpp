@@ -1,7 +1,6 @@
 #include "runtime/checkpoint/savepoint_writer.h"
 
 #include "base/log.h"
-#include "state/savepoint.h"
 
 namespace weir {
 
@@ -31,38 +30,38 @@ void SavepointWriter::on_checkpoint_published(BarrierId barrier, const Checkpoin
 
 void SavepointWriter::give_up(const std::string& reason) {
   for (const Request& request : std::exchange(requests_, {})) {
-    if (request.staged) blocking_.post([path = request.path] { discard_savepoint(path); });
     request.done(TransientError(reason));
   }
 }
 
 void SavepointWriter::stage(Request& request, const Checkpoint& checkpoint) {
-  request.staged = std::make_shared<Staged>(checkpoint);
-  blocking_.post([staged = request.staged, from = attachment_directory_, path = request.path] {
-    staged->error = error_from([&] { stage_savepoint(staged->checkpoint, from, path); });
+  request.staged = std::make_shared<Staged>(CheckpointRecord{.number = checkpoint.number.value(),
+                                                             .triggered_at = checkpoint.created_at,
+                                                             .size = size_of(checkpoint),
+                                                             .path = request.path,
+                                                             .is_savepoint = true});
+  blocking_.post([staged = request.staged, checkpoint, from = attachment_directory_] {
+    staged->error = error_from([&] { staged->pinned.emplace(checkpoint, from); });
   });
 }
 
 void SavepointWriter::publish(const Request& request) {
-  const auto report = lifetime_.guard([this, request](const std::optional<Error>& error) {
+  const auto report = lifetime_.guard([this, record = request.staged->record,
+                                       done = request.done](const std::optional<Error>& error) {
     if (!error) {
-      const Checkpoint& saved = request.staged->checkpoint;
-      metrics_.note_savepoint({.number = saved.number.value(),
-                               .triggered_at = saved.created_at,
-                               .took = Duration(epoch_millis_now() - saved.created_at),
-                               .size = size_of(saved),
-                               .path = request.path,
-                               .is_savepoint = true});
-      log::info("Wrote the savepoint " + quote_path(request.path));
+      CheckpointRecord written = record;
+      written.took = Duration(epoch_millis_now() - record.triggered_at);
+      metrics_.note_savepoint(written);
+      log::info("Wrote the savepoint " + quote_path(record.path));
     }
-    request.done(error);
+    done(error);
   });
-  blocking_.post([&main = main_, staged = request.staged, path = request.path, report] {
+  const auto copy = [&main = main_, staged = request.staged, report] {
     std::optional<Error> error = staged->error;
-    if (!error) error = error_from([&] { publish_savepoint(staged->checkpoint, path); });
-    if (error) discard_savepoint(path);
+    if (!error) error = error_from([&] { staged->pinned->write_savepoint(staged->record.path); });
     main.post([report, error] { report(error); });
-  });
+  };
+  blocking_.post([&copying = copying_, copy] { copying.post(copy); });
 }
 
 }  // namespace weir

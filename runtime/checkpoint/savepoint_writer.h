@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/executor.h"
 #include "runtime/checkpoint/checkpoint_metrics.h"
-#include "state/checkpoint.h"
+#include "state/savepoint.h"
 
 namespace weir {
 
@@ -21,10 +21,12 @@ class SavepointWriter {
  public:
   using Done = std::function<void(const std::optional<Error>&)>;
 
-  /// The references must outlive it, and `main` also the work that it leaves on `blocking`.
-  SavepointWriter(Executor& main, Executor& blocking, CheckpointMetrics& metrics,
+  /// `blocking` is the executor that publishes checkpoints, and `copying` one that may take its
+  /// time. The references must outlive it, and each executor the work left on those after it.
+  SavepointWriter(Executor& main, Executor& copying, Executor& blocking, CheckpointMetrics& metrics,
                   std::string attachment_directory)
       : main_(main),
+        copying_(copying),
         blocking_(blocking),
         metrics_(metrics),
         attachment_directory_(std::move(attachment_directory)) {}
@@ -42,8 +44,9 @@ class SavepointWriter {
 
  private:
   struct Staged {
-    Checkpoint checkpoint;
-    /// Only the blocking executor uses it.
+    CheckpointRecord record;
+    /// The blocking executor sets one of these, and then only the copying one uses them.
+    std::optional<PinnedCheckpoint> pinned;
     std::optional<Error> error;
   };
   struct Request {
@@ -57,6 +60,7 @@ class SavepointWriter {
   void publish(const Request& request);
 
   Executor& main_;
+  Executor& copying_;
   Executor& blocking_;
   CheckpointMetrics& metrics_;
   const std::string attachment_directory_;

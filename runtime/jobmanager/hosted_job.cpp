@@ -44,6 +44,7 @@ HostedJob::HostedJob(std::string id, std::shared_ptr<const PlannedJob> planned,
               {.observer = *this,
                .main = main,
                .blocking = blocking_,
+               .copying = copying_,
                .store = *store_,
                .tasks = *tasks_,
                .metrics = metrics}),
@@ -57,6 +58,7 @@ HostedJob::HostedJob(std::string id, std::shared_ptr<const PlannedJob> planned,
 HostedJob::~HostedJob() {
   master_.abandon_recovery();
   blocking_.shut_down();
+  copying_.shut_down();
 }
 
 void HostedJob::handle(const rpc::ToJobManager& message) {
@@ -234,8 +236,8 @@ void HostedJob::on_end(const JobResult& result) {
     const auto on_end = hooks_.on_end;
     on_end(result);
   });
-  // By way of the blocking executor, so that savepoints and the last clean-up have been done.
-  blocking_.post([&main = main_, announce] { main.post(announce); });
+  // By way of the other executors, so that savepoints and the last clean-up have been done.
+  blocking_.post([this, announce] { copying_.post([this, announce] { main_.post(announce); }); });
 }
 
 void HostedJob::close_operations(const JobResult& result) {

@@ -62,6 +62,7 @@ class HostedJob final : private JobMaster::Observer {
   Executor& main_;
   const std::unique_ptr<CheckpointStore> store_;
   const std::unique_ptr<TaskGateway> tasks_;
+  EventLoop copying_;
   EventLoop blocking_;
   JobMaster master_;
 

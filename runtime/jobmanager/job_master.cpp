@@ -43,7 +43,7 @@ JobMaster::JobMaster(std::shared_ptr<const PlannedJob> planned, const StartOptio
       recovery_(job().config, services.store, options),
       restart_policy_(job().config.restarts, std::random_device()()),
       checkpoint_metrics_(metrics_of(job(), services.metrics)),
-      savepoints_(services.main, services.blocking, checkpoint_metrics_,
+      savepoints_(services.main, services.copying, services.blocking, checkpoint_metrics_,
                   services.store.attachment_directory()),
       restarts_(metrics_of(job(), services.metrics).counter(metric::kJobRestarts)),
       has_deployed_(options.is_taken_up) {}

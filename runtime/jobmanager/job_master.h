@@ -52,6 +52,8 @@ class JobMaster final : private CheckpointCoordinator::Host {
     Executor& main;
     /// For storage and for operators' coordinators.
     Executor& blocking;
+    /// For savepoints, so that checkpoints go on while one is copied.
+    Executor& copying;
     CheckpointStore& store;
     TaskGateway& tasks;
     MetricRegistry& metrics;

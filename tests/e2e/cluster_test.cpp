@@ -354,6 +354,20 @@ TEST_F(Verbs, ABoundedJobEndsItsCommand) {
   EXPECT_EQ(status_field("records_in"), "1000");
 }
 
+using StoredSavepoint = EndToEnd;
+
+TEST_F(StoredSavepoint, Version1OpensAndFitsItsJob) {
+  const std::string fixture = fs::absolute("tests/fixtures/savepoint-1");
+  Weir& inspect = weir({"checkpoint", "inspect", fixture + "/savepoint"});
+  EXPECT_EQ(inspect.wait(), 0);
+  EXPECT_THAT(inspect.output(), AllOf(HasSubstr("Savepoint of checkpoint 5"),
+                                      HasSubstr("partition 0: next offset 3")));
+  Weir& explain = weir(
+      {"explain", fixture + "/visits.sql", "--var", "KAFKA=unused", "-s", fixture + "/savepoint"});
+  EXPECT_EQ(explain.wait(), 0);
+  EXPECT_THAT(explain.output(), AllOf(Not(HasSubstr("lost  ")), Not(HasSubstr("new  "))));
+}
+
 using Transactions = EndToEnd;
 
 TEST_F(Transactions, AbortFreesTheReadersOfADeadJobAndRefusesALiveOne) {

@@ -108,7 +108,7 @@ class Simulation final : public TaskGateway, public JobMaster::Observer {
 
   void run() {
     master_.emplace(plan(2), StartOptions(),
-                    JobMaster::Services{*this, clock_, clock_, *store_, *this, metrics_});
+                    JobMaster::Services{*this, clock_, clock_, clock_, *store_, *this, metrics_});
     on_phase(JobPhase::kWaitingForSlots);
     for (int i = 0; i < 8; ++i)
       clock_.post_after(Duration(random_() % 12'000), [this] { disturb(); });
