@@ -84,11 +84,12 @@ TEST_F(Deduplication, TakesEveryWayToSayIt) {
                " FROM t) SELECT i FROM w WHERE r = 1",
            "CREATE VIEW v AS SELECT RAND() AS x, id, " + over +
                " AS r FROM t; CREATE VIEW w AS SELECT * FROM v WHERE x - x = 0;"
-               "INSERT INTO o SELECT id FROM w WHERE r = 1",
-           "CREATE VIEW v AS SELECT id, b, pt AS arrived FROM t; INSERT INTO o SELECT id FROM v "
-           "QUALIFY ROW_NUMBER() OVER (PARTITION BY b ORDER BY arrived) = 1"}) {
+               "INSERT INTO o SELECT id FROM w WHERE r = 1"}) {
     EXPECT_EQ(numbers(script), "1 2 4 5") << script;
   }
+  EXPECT_EQ(numbers("INSERT INTO o SELECT id FROM (SELECT id, b, pt AS arrived FROM t) "
+                    "QUALIFY ROW_NUMBER() OVER (PARTITION BY b ORDER BY arrived) = 1"),
+            "1 2 4 5");
   EXPECT_EQ(numbers("INSERT INTO o SELECT 10 * id + rn FROM " + numbered_by("b") + "WHERE rn = 1"),
             "11 21 41 51");
 }
