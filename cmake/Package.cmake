@@ -25,11 +25,13 @@ set_target_properties(weir PROPERTIES
   INSTALL_RPATH_USE_LINK_PATH ON)
 
 set(weir_package "${CMAKE_INSTALL_LIBDIR}/cmake/Weir")
+find_library(WEIR_CXX_RUNTIME libstdc++.so.6)
+configure_file(cmake/WeirConfig.cmake.in WeirConfig.cmake @ONLY)
 # A later release takes every job that an earlier one does.
 write_basic_package_version_file(WeirConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(TARGETS weir weir_shared EXPORT WeirTargets)
 install(DIRECTORY include/weir TYPE INCLUDE)
 install(EXPORT WeirTargets NAMESPACE Weir:: DESTINATION "${weir_package}")
-install(FILES cmake/WeirConfig.cmake cmake/WeirJobs.cmake
+install(FILES cmake/WeirJobs.cmake "${PROJECT_BINARY_DIR}/WeirConfig.cmake"
               "${PROJECT_BINARY_DIR}/WeirConfigVersion.cmake"
         DESTINATION "${weir_package}")

@@ -233,8 +233,8 @@ class DataStream {
       static_assert(std::derived_from<F, Sink<T>>,
                     "sink_to takes a KafkaSink<T>, Sink<T> or TwoPhaseSink<T, Committable> of the "
                     "stream's type T");
-      return {graph, stream_.into("sink", std::make_shared<detail::SinkOf<T, Sink<T>, F>>(
-                                              std::move(sink)))};
+      return {graph, stream_.into(
+                         "sink", std::make_shared<detail::SinkOf<T, Sink<T>, F>>(std::move(sink)))};
     }
   }
 
@@ -369,9 +369,9 @@ class WindowedStream {
     static_assert(std::is_invocable_v<Finish&, const K&, TimeWindow, const Result&>,
                   "a window's second function is an Out(const K&, weir::TimeWindow, Result)");
     using Out = detail::ResultOf<Finish&, const K&, TimeWindow, const Result&>;
-    return add<Out>(kind, std::make_shared<detail::FoldingWindow<K, T, Acc, Out, F, Finish>>(
-                              detail::FoldAndFinish<F, Finish>{std::move(function),
-                                                               std::move(finish)}));
+    return add<Out>(kind,
+                    std::make_shared<detail::FoldingWindow<K, T, Acc, Out, F, Finish>>(
+                        detail::FoldAndFinish<F, Finish>{std::move(function), std::move(finish)}));
   }
 
   template <typename Out>

@@ -114,8 +114,8 @@ class Environment {
 }  // namespace weir::inline v1
 
 /// Makes a shared library a job. Write it once, outside any namespace, with the name of a
-/// `void(weir::Environment&)`. Every process that takes part in the job calls that function, perhaps
-/// several times and from several threads, and it must describe the same job each time.
+/// `void(weir::Environment&)`. Every process that takes part in the job calls that function,
+/// perhaps several times and from several threads, and it must describe the same job each time.
 #define WEIR_JOB(describe)                                                              \
   extern "C" [[gnu::visibility("default")]] void weir_job_v1(weir::abi::Graph& graph) { \
     weir::Environment environment(graph);                                               \

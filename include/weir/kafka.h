@@ -63,14 +63,19 @@ class FixedPartitioner final : public KafkaPartitioner<T> {
 /// An offset in each partition, to start or to stop at.
 class OffsetsInitializer {
  public:
-  static OffsetsInitializer earliest() { return OffsetsInitializer(Options{{"mode", "earliest-offset"}}); }
-  static OffsetsInitializer latest() { return OffsetsInitializer(Options{{"mode", "latest-offset"}}); }
+  static OffsetsInitializer earliest() {
+    return OffsetsInitializer(Options{{"mode", "earliest-offset"}});
+  }
+  static OffsetsInitializer latest() {
+    return OffsetsInitializer(Options{{"mode", "latest-offset"}});
+  }
   /// The consumer group's. Where it has none, the property 'auto.offset.reset' decides.
   static OffsetsInitializer committed_offsets() {
     return OffsetsInitializer(Options{{"mode", "group-offsets"}});
   }
   static OffsetsInitializer timestamp(Timestamp time) {
-    return OffsetsInitializer(Options{{"mode", "timestamp"}, {"timestamp-millis", std::to_string(time)}});
+    return OffsetsInitializer(
+        Options{{"mode", "timestamp"}, {"timestamp-millis", std::to_string(time)}});
   }
   /// By partition, for a source with one topic.
   static OffsetsInitializer offsets(const std::map<std::int32_t, std::int64_t>& offsets) {
@@ -93,7 +98,8 @@ class OffsetsInitializer {
 
 namespace detail {
 
-/// `F` is a `void(const ConsumerRecord&, Collector<T>&)` if it `TakesRecords`, else it takes values.
+/// `F` is a `void(const ConsumerRecord&, Collector<T>&)` if it `TakesRecords`, else it takes
+/// values.
 template <typename T, typename F, bool TakesRecords>
 class Deserializer final
     : public Adapter<Deserializer<T, F, TakesRecords>, abi::KafkaDeserializer, F> {
@@ -236,7 +242,8 @@ class KafkaSettings {
   std::map<std::string, std::string> options_;
 };
 
-/// Needs servers, topics and a deserializer. By default it reads from the earliest offsets, for ever.
+/// Needs servers, topics and a deserializer. By default it reads from the earliest offsets, for
+/// ever.
 template <typename T>
 class KafkaSource : public KafkaSettings<KafkaSource<T>> {
  public:
@@ -326,8 +333,8 @@ class KafkaSink : public KafkaSettings<KafkaSink<T>> {
     return set_maker(std::move(function), "fixed");
   }
 
-  /// `function` is a `ProducerRecord(const T&)`. By default a record then goes to the partition that
-  /// it names; else to that of its key, as in Java's client; else to any.
+  /// `function` is a `ProducerRecord(const T&)`. By default a record then goes to the partition
+  /// that it names; else to that of its key, as in Java's client; else to any.
   template <typename F>
   KafkaSink& set_record_serializer(F function) {
     static_assert(std::is_invocable_r_v<ProducerRecord, F&, const T&>,

@@ -100,9 +100,9 @@ template <typename T>
 class ListState {
  public:
   void add(T value) { detail::slot_at<T>(handle_.overwrite()).emplace(std::move(value)); }
-  void update(std::vector<T> values) {
+  void update(const std::vector<T>& values) {
     clear();
-    for (auto&& value : values) add(std::move(value));
+    for (const auto& value : values) add(value);
   }
   void clear() { handle_.clear(); }
   bool empty() const { return handle_.empty(); }

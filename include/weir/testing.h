@@ -67,9 +67,9 @@ class TestSnapshot {
   std::shared_ptr<const void> state_;
 };
 
-/// Runs operators and sinks of your own with real state, as one subtask each, on the calling thread.
-/// Build streams from input() first; anything that feeds them starts the operators. Each call
-/// returns once all that it causes has happened, and throws what would fail a job.
+/// Runs operators and sinks of your own with real state, as one subtask each, on the calling
+/// thread. Build streams from input() first; anything that feeds them starts the operators. Each
+/// call returns once all that it causes has happened, and throws what would fail a job.
 class TestHarness {
  public:
   TestHarness() {
@@ -85,10 +85,7 @@ class TestHarness {
   template <typename T>
   TestOutput<T> output(const DataStream<T>& stream) {
     TestOutput<T> output;
-    const auto keep = [records = output.records_](const T& value, Timestamp timestamp) {
-      records->emplace_back(value, timestamp);
-    };
-    stream.process(Keeper<T, decltype(keep)>(keep)).name("output");
+    stream.process(Keeper<T>(output)).name("output");
     return output;
   }
 
@@ -105,17 +102,17 @@ class TestHarness {
   void restore(const TestSnapshot& snapshot) { harness_->restore(snapshot.state_); }
 
  private:
-  template <typename T, typename Keep>
+  template <typename T>
   class Keeper final : public ProcessFunction<T, T> {
    public:
-    explicit Keeper(Keep keep) : keep_(std::move(keep)) {}
+    explicit Keeper(TestOutput<T> output) : output_(std::move(output)) {}
 
     void process_element(const T& value, ProcessContext& context, Collector<T>& /*out*/) override {
-      keep_(value, context.timestamp());
+      output_.records_->emplace_back(value, context.timestamp());
     }
 
    private:
-    Keep keep_;
+    TestOutput<T> output_;
   };
 
   std::unique_ptr<abi::Harness> harness_;

@@ -33,8 +33,9 @@ Watermark EventTime::stamp(abi::Records& records) const {
   if (!delay_ || records.timestamps.empty()) return kNoWatermark;
   const auto [oldest, newest] = std::ranges::minmax(records.timestamps);
   if (oldest == abi::kNoTimestamp) {
-    throw PermanentError("a record has no timestamp to make watermarks "
-                                  "from; see WatermarkStrategy::with_timestamp_assigner");
+    throw PermanentError(
+        "a record has no timestamp to make watermarks "
+        "from; see WatermarkStrategy::with_timestamp_assigner");
   }
   const std::int64_t behind = delay_->count() + 1;
   return std::max(newest, kNoWatermark + behind) - behind;

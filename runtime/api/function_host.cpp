@@ -24,7 +24,9 @@ void FunctionHost::check_type(std::string_view side_output, const abi::Records& 
   const auto [first, last] = spec_.side_outputs.equal_range(side_output);
   for (auto reader = first; reader != last; ++reader) {
     if (reader->second->id() == records.value_type()) continue;
-    throw PermanentError(fmt::format("it writes another type to side output {} than the {} that is read from it", quote(side_output), reader->second->signature()));
+    throw PermanentError(
+        fmt::format("it writes another type to side output {} than the {} that is read from it",
+                    quote(side_output), reader->second->signature()));
   }
 }
 

@@ -33,8 +33,8 @@ class FunctionHost final : public abi::Host {
                WallClock clock = epoch_millis_now)
       : spec_(spec), context_(context), clock_(std::move(clock)) {}
 
-  /// Calls the job's code. A failure of Weir's own beneath it is thrown even if that code caught it,
-  /// since records or state would else be lost in silence.
+  /// Calls the job's code. A failure of Weir's own beneath it is thrown even if that code caught
+  /// it, since records or state would else be lost in silence.
   template <typename Work>
   void call(Work&& work) {
     try {

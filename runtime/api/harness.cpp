@@ -268,7 +268,7 @@ class Harness final : public abi::Harness {
                                      quote(uid), state.signature));
       }
       if (!can_take_over(state.signature, node->signature)) {
-        throw UsageError(fmt::format("the state of {} was saved as \"{}\", and is now \"{}\"",
+        throw UsageError(fmt::format(R"(the state of {} was saved as "{}", and is now "{}")",
                                      quote(uid), state.signature, node->signature));
       }
     }

@@ -20,13 +20,13 @@ abi::KeyedState::Id KeyedAccess::declare(abi::StateKind kind, std::string_view n
   if (ttl_millis && *ttl_millis <= 0) {
     throw std::invalid_argument(fmt::format("the TTL of state {} must be above 0", quote(name)));
   }
-  StateSpec spec{.name = std::string(name),
-                 .signature = fmt::format(
-                     "{}<{}{}>", kKinds.at(std::to_underlying(kind)),
-                     map_key_type != nullptr ? map_key_type->signature() + ", " : "",
-                     type.signature()),
-                 .type = make_state_type(type),
-                 .reads_refresh_ttl = reads_refresh_ttl};
+  StateSpec spec{
+      .name = std::string(name),
+      .signature = fmt::format("{}<{}{}>", kKinds.at(std::to_underlying(kind)),
+                               map_key_type != nullptr ? map_key_type->signature() + ", " : "",
+                               type.signature()),
+      .type = make_state_type(type),
+      .reads_refresh_ttl = reads_refresh_ttl};
   if (ttl_millis) spec.ttl = Duration(*ttl_millis);
   if (!signatures_.emplace(spec.name, spec.signature).second) {
     throw std::invalid_argument(fmt::format("state {} is declared twice", quote(name)));

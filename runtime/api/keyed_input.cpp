@@ -47,8 +47,7 @@ std::shared_ptr<const StateType> make_state_type(const abi::Type& type) {
   return std::make_shared<SlotType>(type);
 }
 
-KeyedInput::KeyedInput(const std::vector<Edge>& edges,
-                       const OperatorContext& context)
+KeyedInput::KeyedInput(const std::vector<Edge>& edges, const OperatorContext& context)
     : edges_(edges), owned_(key_groups_of(context.subtask, context.parallelism)) {}
 
 std::span<const StateKey> KeyedInput::keys_of(std::size_t port, const Batch& batch) {
@@ -57,8 +56,9 @@ std::span<const StateKey> KeyedInput::keys_of(std::size_t port, const Batch& bat
   for (std::size_t record = 0; record < batch.size(); ++record) {
     const KeyGroup group = keys_.emplace_back(encoded_[record]).group();
     if (group < owned_.begin || group >= owned_.end) [[unlikely]] {
-      throw PermanentError("its key selector gave one record two different keys. It may depend only on what the "
-                           "record's codec keeps");
+      throw PermanentError(
+          "its key selector gave one record two different keys. It may depend only on what the "
+          "record's codec keeps");
     }
   }
   return keys_;

@@ -46,7 +46,9 @@ T read_at(std::string_view bytes, std::uint64_t offset) {
 
 std::optional<abi::Build> find_build(std::string_view notes, std::uint64_t alignment) {
   const abi::BuildNote ours;
-  const auto aligned = [&](std::uint64_t at) { return (at + alignment - 1) / alignment * alignment; };
+  const auto aligned = [&](std::uint64_t at) {
+    return (at + alignment - 1) / alignment * alignment;
+  };
   for (std::uint64_t at = 0; at + sizeof(Elf64_Nhdr) <= notes.size();) {
     const auto header = read_at<Elf64_Nhdr>(notes, at);
     const std::string_view name = slice(notes, at + sizeof header, header.n_namesz);
@@ -79,12 +81,14 @@ Elf64_Ehdr read_header(std::string_view bytes) {
 void check_library(std::string_view bytes) {
   const Elf64_Ehdr header = read_header(bytes);
   slice(bytes, header.e_shoff, std::uint64_t{header.e_shnum} * header.e_shentsize);
-  const std::string_view segments = slice(bytes, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
+  const std::string_view segments =
+      slice(bytes, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
   std::optional<abi::Build> build;
   for (std::size_t at = 0; at < segments.size(); at += sizeof(Elf64_Phdr)) {
     const auto segment = read_at<Elf64_Phdr>(segments, at);
     const std::string_view content = slice(bytes, segment.p_offset, segment.p_filesz);
-    if (segment.p_type == PT_NOTE && !build) build = find_build(content, segment.p_align == 8 ? 8 : 4);
+    if (segment.p_type == PT_NOTE && !build)
+      build = find_build(content, segment.p_align == 8 ? 8 : 4);
   }
   if (!build) throw UsageError("it is not a Weir job: none of its sources has WEIR_JOB(...)");
   check_build(*build);

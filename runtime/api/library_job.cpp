@@ -78,7 +78,8 @@ JobConfig config_of(const JobPackage& package, const OptionMap& own, Notices& no
     if (key.starts_with("table.")) notices.push_back(quote(key) + " has no effect on a C++ job");
   }
   merged.merge(with_current_keys(package.defaults));
-  return parse_job_config(merged, std::filesystem::path(package.file_name).stem().string(), notices);
+  return parse_job_config(merged, std::filesystem::path(package.file_name).stem().string(),
+                          notices);
 }
 
 }  // namespace
@@ -94,7 +95,8 @@ Job load_library_job(const JobPackage& package, const NodeKinds& connectors) {
     job.graph = plan_graph(blueprint.nodes(), job.config, connectors, job.notices);
   });
   if (error) {
-    throw UsageError(fmt::format("cannot load {}: {}", quote_path(package.file_name), error->what()));
+    throw UsageError(
+        fmt::format("cannot load {}: {}", quote_path(package.file_name), error->what()));
   }
   return job;
 }

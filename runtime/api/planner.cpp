@@ -58,8 +58,7 @@ class Planner {
   void add(NodeSpec spec) {
     spec.name = unique_name(spec);
     // Planning runs the job's code too: its codecs and declarations.
-    const std::optional<Error> error =
-        error_from([&] { call_user_code("", [&] { plan(spec); }); });
+    const std::optional<Error> error = error_from([&] { call_user_code("", [&] { plan(spec); }); });
     if (error) throw UsageError(fmt::format("operator {}: {}", quote(spec.name), error->what()));
   }
 
@@ -92,7 +91,9 @@ class Planner {
       throw UsageError(fmt::format("its parallelism must be from 1 to {}, not {}", kMaxParallelism,
                                    parallelism));
     }
-    Node node{.name = spec.name, .parallelism = static_cast<std::size_t>(parallelism), .runs_user_code = true};
+    Node node{.name = spec.name,
+              .parallelism = static_cast<std::size_t>(parallelism),
+              .runs_user_code = true};
 
     std::set<std::string> sources;
     for (const InputSpec& input : spec.inputs) {
@@ -119,19 +120,18 @@ class Planner {
   }
 
   Edge edge_of(const InputSpec& input, std::size_t parallelism) const {
-    return {
-        .node = input.node,
-        .side_output = input.side_output,
-        .routing =
-            routing_of(input.routing, graph_.nodes().at(input.node).parallelism == parallelism),
-        .port = input.port,
-        .codec = make_record_codec(*input.type),
-        .keys = input.keys ? make_key_encoder(input.keys) : nullptr};
+    return {.node = input.node,
+            .side_output = input.side_output,
+            .routing =
+                routing_of(input.routing, graph_.nodes().at(input.node).parallelism == parallelism),
+            .port = input.port,
+            .codec = make_record_codec(*input.type),
+            .keys = input.keys ? make_key_encoder(input.keys) : nullptr};
   }
 
-  /// Without a uid, state is named by what it is and by the sources that feed it, never by its place
-  /// in the job. Two operators that this cannot tell apart both need a uid: if one could keep the
-  /// derived name, an edit could hand it the other's state.
+  /// Without a uid, state is named by what it is and by the sources that feed it, never by its
+  /// place in the job. Two operators that this cannot tell apart both need a uid: if one could keep
+  /// the derived name, an edit could hand it the other's state.
   void name_state(const NodeSpec& spec, const std::set<std::string>& sources, Node& node) {
     const std::optional<std::string> uid = spec.option("uid");
     if (uid && uid->contains(':')) {

@@ -80,7 +80,8 @@ class SelectorEncoder final : public KeyEncoder {
     std::string bytes;
     bytes.reserve(keys.bytes.size());
     keys.ends.clear();
-    call_user_code("in its key selector: ", [&] { selector_->encode(records_of(batch), bytes, keys.ends); });
+    call_user_code("in its key selector: ",
+                   [&] { selector_->encode(records_of(batch), bytes, keys.ends); });
     keys.bytes.clear();
     keys.bytes.append(bytes);
   }
@@ -95,7 +96,8 @@ std::shared_ptr<const BatchCodec> make_record_codec(const abi::Type& type) {
   return std::make_shared<RecordCodec>(type);
 }
 
-std::shared_ptr<const KeyEncoder> make_key_encoder(std::shared_ptr<const abi::KeySelector> selector) {
+std::shared_ptr<const KeyEncoder> make_key_encoder(
+    std::shared_ptr<const abi::KeySelector> selector) {
   return std::make_shared<SelectorEncoder>(std::move(selector));
 }
 

@@ -30,6 +30,7 @@ inline const abi::Records& records_of(const Batch& batch) {
 }
 
 std::shared_ptr<const BatchCodec> make_record_codec(const abi::Type& type);
-std::shared_ptr<const KeyEncoder> make_key_encoder(std::shared_ptr<const abi::KeySelector> selector);
+std::shared_ptr<const KeyEncoder> make_key_encoder(
+    std::shared_ptr<const abi::KeySelector> selector);
 
 }  // namespace weir::api

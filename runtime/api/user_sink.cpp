@@ -136,8 +136,9 @@ void plan_user_sink(const NodeSpec& spec, const PlanContext& context, Node& node
     return;
   }
   if (!context.config.checkpoints.interval) {
-    context.notices.push_back(quote(spec.name) + " commits only when the job stops or ends, since "
-                                           "'execution.checkpointing.interval' is not set");
+    context.notices.push_back(quote(spec.name) +
+                              " commits only when the job stops or ends, since "
+                              "'execution.checkpointing.interval' is not set");
   }
   node.signature = "committables " + spec.option("state").value_or("");
   node.details = {node.signature};

@@ -127,7 +127,8 @@ class UserSource final : public Source {
     if (status == abi::ReadStatus::kNothingAvailable) {
       split.rests_until = Clock::now() + kPause;
       const std::optional<Duration>& timeout = plan_.event_time.idle_timeout();
-      if (timeout && now >= split.last_record_at + *timeout) watermarks_.set_idle(split.index, true);
+      if (timeout && now >= split.last_record_at + *timeout)
+        watermarks_.set_idle(split.index, true);
     }
     if (status == abi::ReadStatus::kEndOfSplit) watermarks_.end_split(split.index);
     return status != abi::ReadStatus::kEndOfSplit;
@@ -168,8 +169,9 @@ class SplitDealer final : public Coordinator {
       }
       return all;
     }
-    all = call_user_code(
-        spec_.failure_prefix(), [&] { return clone_function<abi::SourceFunction>(spec_)->create_splits(); });
+    all = call_user_code(spec_.failure_prefix(), [&] {
+      return clone_function<abi::SourceFunction>(spec_)->create_splits();
+    });
     for (std::string& split : all) split = piece_of(kNoWatermark, split);
     return all;
   }

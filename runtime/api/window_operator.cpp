@@ -43,7 +43,8 @@ struct Session {
   std::int64_t home;
 };
 
-/// A key's open sessions, in order. No two touch.
+/// A key's open sessions, in order. No two touch. The key has a timer no later than the end of the
+/// first: moving a timer for each record would cost far more than one that sometimes fires early.
 using Sessions = std::vector<Session>;
 
 class SessionsType final : public StateType {
@@ -79,9 +80,8 @@ class WindowOperator final : public KeyedOperator {
         records_late_(context.metrics.counter(metric::kRecordsLate)),
         records_filtered_(context.metrics.counter(metric::kRecordsFiltered)) {
     const abi::Type& type = function_->slot_type();
-    const StateSpec contents{.name = "contents",
-                             .signature = type.signature(),
-                             .type = make_state_type(type)};
+    const StateSpec contents{
+        .name = "contents", .signature = type.signature(), .type = make_state_type(type)};
     if (plan.keeps_records) {
       lists_ = &store().list_state(contents);
     } else {
@@ -144,7 +144,7 @@ class WindowOperator final : public KeyedOperator {
     throw PermanentError(
         time == abi::kNoTimestamp
             ? "it has event-time windows, but got a record without a timestamp. "
-                                 "Give the source's WatermarkStrategy a timestamp assigner"
+              "Give the source's WatermarkStrategy a timestamp assigner"
             : fmt::format("it got the timestamp {}, which is too far from 1970 to be milliseconds",
                           time));
   }
@@ -186,7 +186,7 @@ class WindowOperator final : public KeyedOperator {
       return false;
     }
 
-    bool has_timer = false;
+    if (last == sessions.begin()) timers_.set(rule_.due_time(joined.end), key);
     if (first != last) {
       joined = {.start = std::min(joined.start, first->start),
                 .end = std::max(joined.end, std::prev(last)->end),
@@ -196,10 +196,7 @@ class WindowOperator final : public KeyedOperator {
     add(home, records, record);
     for (auto session = first; session != last; ++session) {
       if (session != first) move_contents(key.in(scope_of(session->home)), home);
-      has_timer = session->end == joined.end;
-      if (!has_timer) timers_.erase(rule_.due_time(session->end), key);
     }
-    if (!has_timer) timers_.set(rule_.due_time(joined.end), key);
     sessions.insert(sessions.erase(first, last), joined);
     return true;
   }
@@ -230,11 +227,13 @@ class WindowOperator final : public KeyedOperator {
 
   void on_timer(TimeDomain /*domain*/, const Timer& timer, Output& out) override {
     const StateKey key(timer.key);
-    const Session window = rule_.has_sessions ? close_first_session(key) : window_of(timer);
-    const StateKey contents = key.in(scope_of(window.home));
+    const std::optional<Session> window =
+        rule_.has_sessions ? close_session(key, timer.time) : window_of(timer);
+    if (!window) return;
+    const StateKey contents = key.in(scope_of(window->home));
     host_.call(out, [&] {
       visit_contents(contents, [&](const void* slot) { function_->gather(slot); });
-      function_->fire(timer.key, window.start, window.end);
+      function_->fire(timer.key, window->start, window->end);
     });
     erase_contents(contents);
   }
@@ -244,13 +243,20 @@ class WindowOperator final : public KeyedOperator {
     return {.start = start, .end = start + rule_.size, .home = start};
   }
 
-  /// Each session has one timer, and those fire in order.
-  Session close_first_session(const StateKey& key) {
+  /// Takes out the key's first session if it is due by `time`, and sets the key's next timer.
+  std::optional<Session> close_session(const StateKey& key, std::int64_t time) {
     Sessions& sessions = *static_cast<Sessions*>(sessions_->update(key).object);
-    const Session first = sessions.at(0);
-    sessions.erase(sessions.begin());
-    if (sessions.empty()) sessions_->erase(key);
-    return first;
+    std::optional<Session> closed;
+    if (!sessions.empty() && rule_.due_time(sessions.front().end) <= time) {
+      closed = sessions.front();
+      sessions.erase(sessions.begin());
+    }
+    if (sessions.empty()) {
+      sessions_->erase(key);
+    } else {
+      timers_.set(rule_.due_time(sessions.front().end), key);
+    }
+    return closed;
   }
 
   void after_timers(Output& out) override {
@@ -290,8 +296,8 @@ void plan_window(const NodeSpec& spec, const PlanContext& context, Node& node) {
   node.details = {describe_key(spec), plan.rule.to_string(), "holding " + contents.signature()};
   node.signature = fmt::format("{}; {}", spec.kind, fmt::join(node.details, "; "));
   context.name_state(node);
-  node.factory =
-      std::make_shared<FactoryOf<WindowOperator, WindowPlan, KeyedOperatorFactory>>(std::move(plan));
+  node.factory = std::make_shared<FactoryOf<WindowOperator, WindowPlan, KeyedOperatorFactory>>(
+      std::move(plan));
 }
 
 }  // namespace weir::api

@@ -20,8 +20,8 @@ WindowRule WindowRule::of(const NodeSpec& spec) {
       .offset = spec.number("window offset").value_or(0)};
   for (const std::int64_t length : {rule.size, rule.slide}) {
     if (length > 0 && length <= kFarthestTime) continue;
-    throw UsageError(
-        fmt::format("a window's size, slide or gap must be from 1 ms to 2^60 ms, not {} ms", length));
+    throw UsageError(fmt::format(
+        "a window's size, slide or gap must be from 1 ms to 2^60 ms, not {} ms", length));
   }
   if (rule.offset <= -rule.slide || rule.offset >= rule.slide) {
     throw UsageError(fmt::format("a window's offset must be less than {} ms either way, not {} ms",

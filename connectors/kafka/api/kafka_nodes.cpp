@@ -182,10 +182,9 @@ void plan_sink(const api::NodeSpec& spec, const api::PlanContext& context,
 
 api::NodeKinds node_kinds() {
   return {{"kafka_source", plan_source},
-          {"kafka_sink", [pool = make_producer_pool()](const api::NodeSpec& spec,
-                                                       const api::PlanContext& context, Node& node) {
-             plan_sink(spec, context, pool, node);
-           }}};
+          {"kafka_sink",
+           [pool = make_producer_pool()](const api::NodeSpec& spec, const api::PlanContext& context,
+                                         Node& node) { plan_sink(spec, context, pool, node); }}};
 }
 
 }  // namespace weir::kafka

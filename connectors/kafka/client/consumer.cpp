@@ -162,7 +162,8 @@ const Fetched& Consumer::poll(std::size_t most_records, Duration wait) {
     fetched.positions.push_back({partition, message->offset});
     fetched.keys.push_back(view_of(message->key, message->key_len));
     fetched.values.push_back(view_of(message->payload, message->len));
-    if (state.keeps_timestamps) fetched.timestamps.push_back(rd_kafka_message_timestamp(message, nullptr));
+    if (state.keeps_timestamps)
+      fetched.timestamps.push_back(rd_kafka_message_timestamp(message, nullptr));
   }
   return fetched;
 }

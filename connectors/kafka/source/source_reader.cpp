@@ -227,9 +227,10 @@ void SourceReader::discover_partitions(const TopicView& view) {
 void SourceReader::find_idle_splits(const TopicView& view) {
   for (std::size_t index = 0; index < splits_.size(); ++index) {
     const auto range = view.ranges.find(splits_[index].partition);
-    watermarks_.set_idle(index, range != view.ranges.end() &&
-                                    range->second.readable_end <= splits_[index].next_offset &&
-                                    view.asked_at >= last_active_at_[index] + *config_.idle_timeout);
+    watermarks_.set_idle(index,
+                         range != view.ranges.end() &&
+                             range->second.readable_end <= splits_[index].next_offset &&
+                             view.asked_at >= last_active_at_[index] + *config_.idle_timeout);
   }
 }
 

@@ -92,7 +92,8 @@ struct JobPart {
   std::uint32_t version = kVersion;
 };
 
-/// A batch of values of one type. Its functions handle the values, and their callers the timestamps.
+/// A batch of values of one type. Its functions handle the values, and their callers the
+/// timestamps.
 class Records : public JobPart {
  public:
   virtual const std::type_info& value_type() const = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdlib>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -13,8 +14,11 @@ inline constexpr std::size_t kMostFields = 32;
 
 template <std::size_t>
 struct AnyField {
+  /// Never called, though Clang wants a body.
   template <typename T>
-  operator T() const;
+  operator T() const {
+    std::abort();
+  }
 };
 
 template <typename T, std::size_t... Index>
@@ -32,10 +36,10 @@ constexpr std::size_t count_fields() {
   }
 }
 
-#define WEIR_TIE_IF(count, ...)                  \
-  if constexpr (kCount == (count)) {             \
-    const auto& [__VA_ARGS__] = plain_struct;    \
-    return std::tie(__VA_ARGS__);                \
+#define WEIR_TIE_IF(count, ...)               \
+  if constexpr (kCount == (count)) {          \
+    const auto& [__VA_ARGS__] = plain_struct; \
+    return std::tie(__VA_ARGS__);             \
   }
 
 /// A tuple of references to the fields.
@@ -73,11 +77,16 @@ constexpr auto fields_of([[maybe_unused]] const T& plain_struct) {
   WEIR_TIE_IF(25, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y)
   WEIR_TIE_IF(26, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z)
   WEIR_TIE_IF(27, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, aa)
-  WEIR_TIE_IF(28, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, aa, ab)
-  WEIR_TIE_IF(29, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, aa, ab, ac)
-  WEIR_TIE_IF(30, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, aa, ab, ac, ad)
-  WEIR_TIE_IF(31, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, aa, ab, ac, ad, ae)
-  WEIR_TIE_IF(32, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, aa, ab, ac, ad, ae, af)
+  WEIR_TIE_IF(28, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, aa,
+              ab)
+  WEIR_TIE_IF(29, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, aa,
+              ab, ac)
+  WEIR_TIE_IF(30, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, aa,
+              ab, ac, ad)
+  WEIR_TIE_IF(31, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, aa,
+              ab, ac, ad, ae)
+  WEIR_TIE_IF(32, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, aa,
+              ab, ac, ad, ae, af)
 }
 
 #undef WEIR_TIE_IF
