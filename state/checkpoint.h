@@ -25,6 +25,8 @@ struct Checkpoint {
   std::int64_t created_at = 0;
   /// Bounded input was used up, and all output committed.
   bool finished = false;
+  /// Event time was being ended for good, so whoever resumes must read no more, and finish that.
+  bool is_draining = false;
   bool is_savepoint = false;
   /// By the operator's uid.
   std::map<std::string, OperatorState> operators;

@@ -65,6 +65,7 @@ std::string encode_manifest(const Checkpoint& checkpoint,
   manifest.set_fingerprint(checkpoint.fingerprint);
   manifest.set_created_at(checkpoint.created_at);
   manifest.set_finished(checkpoint.finished);
+  manifest.set_is_draining(checkpoint.is_draining);
   manifest.set_is_savepoint(checkpoint.is_savepoint);
   for (const auto& [lineage, number] : checkpoint.ancestors) {
     stored::Ancestor& ancestor = *manifest.add_ancestors();
@@ -104,7 +105,7 @@ Manifest decode_manifest(std::string_view bytes) {
                        .fingerprint = manifest.fingerprint(),
                        .created_at = manifest.created_at(),
                        .finished = manifest.finished(),
-                       .is_savepoint = manifest.is_savepoint()};
+                       .is_draining = manifest.is_draining(), .is_savepoint = manifest.is_savepoint()};
   for (const stored::Ancestor& ancestor : manifest.ancestors()) {
     result.checkpoint.ancestors[ancestor.lineage()] = CheckpointNumber(ancestor.number());
   }

@@ -57,6 +57,9 @@ class CheckpointCoordinator {
   /// sent after this call.
   BarrierId checkpoint_soon();
 
+  /// Sets Checkpoint::is_draining in those whose barrier is sent from now on.
+  void mark_draining() { base_.is_draining = true; }
+
   /// Once no task reads any more: takes checkpoints back to back until one has no pending output,
   /// which proves that all output is committed. `input_ended` marks that one as finished. See
   /// Barrier for `is_restorable`.

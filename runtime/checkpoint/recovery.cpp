@@ -38,8 +38,9 @@ SavedState saved_state(const Checkpoint& checkpoint, const std::string& uid) {
 }  // namespace
 
 Recovery::Recovery(const JobConfig& config, CheckpointStore& store, const StartOptions& options)
-    : store_(store), run_{.job_name = config.name, .id = random_id()} {
-  if (options.is_taken_up && config.checkpoints.interval) return;
+    : store_(store), run_{.job_name = config.name, .id = random_id(), .checkpoint_interval = config.checkpoints.interval} {
+  run_.is_taken_up = options.is_taken_up && config.checkpoints.interval;
+  if (run_.is_taken_up) return;
   run_.fresh = options.fresh;
   run_.discards_state = config.restore.discards_state;
   savepoint_path_ = config.restore.path;
@@ -83,6 +84,7 @@ std::optional<Checkpoint> Recovery::begin_attempt(std::shared_ptr<const Job> job
 
   Checkpoint first = prepare(resumed ? &*resumed : nullptr, savepoint.has_value());
   store_.publish(first);
+  last_start_ = first.number;
   restored_from_ = resumed ? run_.checkpoint_location : "";
   run_.fresh = false;
   savepoint_path_.clear();
@@ -170,6 +172,7 @@ void Recovery::create_coordinators(const Checkpoint* resumed, const std::stop_to
                                .cancelled = cancelled};
     if (resumed != nullptr && resumed->operators.contains(node.uid)) {
       context.saved = saved_state(*resumed, node.uid);
+      context.saved->is_outdated = resumed->number == last_start_;
     }
     if (auto coordinator = node.factory->create_coordinator(context)) {
       coordinators_[node.uid] = std::move(coordinator);
@@ -232,7 +235,10 @@ Checkpoint Recovery::prepare(const Checkpoint* resumed, bool is_restored) {
                    .job_name = run_.job_name,
                    .fingerprint = job_->graph.fingerprint(),
                    .created_at = epoch_millis_now()};
-  if (resumed != nullptr) first.ancestors = resumed->ancestors;
+  if (resumed != nullptr) {
+    first.ancestors = resumed->ancestors;
+    first.is_draining = resumed->is_draining && !resumed->finished && !resumed->is_savepoint;
+  }
   if (is_restored) first.ancestors[resumed->lineage] = resumed->number;
   auto state = states.begin();
   for (const auto& [uid, coordinator] : coordinators_) {

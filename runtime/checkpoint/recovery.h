@@ -58,6 +58,8 @@ class Recovery {
   std::string savepoint_path_;
   std::string restored_from_;
   Attempt attempt_;
+  /// The checkpoint that the last attempt started from.
+  std::optional<CheckpointNumber> last_start_;
   /// Coordinators refer to it.
   std::shared_ptr<const Job> job_;
   /// By uid.

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/ids.h"
+#include "base/time.h"
 #include "state/operator_state.h"
 
 namespace weir {
@@ -18,10 +19,14 @@ struct Run {
   Attempt first_attempt;
   /// Where checkpoints are kept, for messages.
   std::string checkpoint_location;
+  /// None if checkpointing is off.
+  std::optional<Duration> checkpoint_interval;
   /// The user asked to start over, and no checkpoint of that new start exists yet.
   bool fresh = false;
   /// The user allows saved state that the job no longer has to be discarded.
   bool discards_state = false;
+  /// No user is starting it: a JobManager takes up what an earlier one ran.
+  bool is_taken_up = false;
   /// No subtask will start: the run only ends the transactions that a dead job left open.
   bool only_aborts = false;
 };
@@ -34,6 +39,8 @@ struct SavedState {
   bool finished = false;
   /// All its output was committed, and the outside system may since have seen more.
   bool is_savepoint = false;
+  /// An earlier attempt of this run started from it, and failed before it saved anything newer.
+  bool is_outdated = false;
 };
 
 struct CoordinatorContext {

@@ -120,14 +120,29 @@ std::string JobManager::submit(SubmittedJob submitted) {
 }
 
 void JobManager::take_up(const JobStore::Entry& entry) {
+  std::string name = entry.job.package.file_name;
   const std::optional<Error> error = error_from([&] {
-    host(entry.id, plan(entry.job.package),
-         {.fresh = entry.job.fresh, .is_taken_up = entry.has_started}, nullptr, nullptr);
+    const std::shared_ptr<const PlannedJob> planned = plan(entry.job.package);
+    name = planned->job.config.name;
+    if (entry.has_started && !planned->job.config.checkpoints.interval) {
+      log::warn(fmt::format("Job {} has no checkpoints, so it starts again as it was submitted, and may repeat or miss rows", quote(name)));
+    }
+    host(entry.id, planned, {.fresh = entry.job.fresh, .is_taken_up = entry.has_started}, nullptr, nullptr);
   });
-  if (error) {
-    log::error(fmt::format("Cannot take up job {}, from {}: {}. The next JobManager tries again",
-                           entry.id, quote_path(entry.job.package.file_name), error->what()));
-  }
+  if (!error) return;
+  // Left in the store, it would come back one day in place of a newer job of its name.
+  config_.store->remove(entry.id);
+  const PermanentError cause(fmt::format("it cannot be taken up: {}. Submit it again, and it resumes by its name", error->what()));
+  const std::int64_t now = epoch_millis_now();
+  const JobStatus failed{.id = entry.id,
+                         .name = name,
+                         .state = JobState::kFailed,
+                         .submitted_at = now,
+                         .entered_at = {{JobState::kFailed, now}},
+                         .failures = {{.time = now, .error = cause}},
+                         .result = JobResult{.error = cause}};
+  log_end(name, *failed.result);
+  call([&] { jobs_.push_back({.status = failed}); });
 }
 
 void JobManager::host(const std::string& id, std::shared_ptr<const PlannedJob> planned,
@@ -298,9 +313,12 @@ std::vector<TaskManagerStatus> JobManager::task_managers() {
 }
 
 JobManager::Entry& JobManager::find(const std::string& job) {
+  for (Entry& entry : jobs_) {
+    if (entry.status.id == job) return entry;
+  }
   std::vector<std::string> names;
   for (Entry& entry : jobs_ | std::views::reverse) {
-    if (entry.status.id == job || entry.status.name == job) return entry;
+    if (entry.status.name == job) return entry;
     names.push_back(entry.status.name);
   }
   throw NotFoundError(fmt::format("there is no job {}{}", quote(job), did_you_mean(job, names)));
@@ -330,40 +348,49 @@ void JobManager::handle(const TaskManagerId& from, const rpc::ToJobManager& mess
 }
 
 void JobManager::start_waiting_jobs() {
-  for (const Entry& entry : jobs_) {
-    if (!entry.live || entry.live->master().phase() != JobPhase::kWaitingForSlots) continue;
+  auto waiting = jobs_ | std::views::filter([](const Entry& entry) {
+                   return entry.live && entry.live->master().phase() == JobPhase::kWaitingForSlots;
+                 });
+  // What a later job held may be just what an earlier one lacks.
+  for (const Entry& entry : waiting) roster_.slots().give_back(entry.status.id);
+  for (const Entry& entry : waiting) {
     JobMaster& master = entry.live->master();
-    if (auto slots =
-            roster_.slots().take(entry.status.id, master.planned()->job.graph.slots_needed())) {
-      master.grant(std::move(*slots));
-    }
+    const std::size_t needed = master.planned()->job.graph.slots_needed();
+    if (auto slots = roster_.slots().take(entry.status.id, needed)) master.grant(std::move(*slots));
   }
 }
 
 void JobManager::retire(const std::string& id, const JobResult& result) {
   Entry& entry = find(id);
-  const bool is_suspended =
-      is_suspending_ && !entry.live->was_stopped_by_user() &&
-      (result.outcome == Outcome::kStopped || result.outcome == Outcome::kCancelled);
+  const bool is_suspended = is_suspending_ && !entry.live->was_stopped_by_user() &&
+                            result.outcome != Outcome::kFinished && result.outcome != Outcome::kAlreadyFinished;
   entry.status = status_of(entry);
   // This frees the job's name before anyone hears that it has ended.
   entry.live.reset();
   roster_.slots().give_back(id);
-  if (config_.store != nullptr && !is_suspended) {
+  if (is_suspended) {
+    entry.status.state = JobState::kSuspended;
+    entry.status.result.reset();
+    return;
+  }
+  if (config_.store != nullptr) {
     log_end(entry.status.name, result);
-    if (const auto error = error_from([&] { config_.store->remove(id); }))
-      log::error(error->what());
+    if (const auto error = error_from([&] { config_.store->remove(id); })) log::error(error->what());
   }
-
-  const auto has_ended = [](const Entry& other) { return other.live == nullptr; };
-  if (std::cmp_greater(std::ranges::count_if(jobs_, has_ended), kEndedJobsKept)) {
-    const auto oldest = std::ranges::find_if(jobs_, has_ended);
-    const std::string name = oldest->status.name;
-    jobs_.erase(oldest);
-    const auto name_of = [](const Entry& other) { return other.status.name; };
-    if (!std::ranges::contains(jobs_, name, name_of)) metrics_.forget("job_name", name);
-  }
+  forget_oldest_job();
   start_waiting_jobs();
+}
+
+void JobManager::forget_oldest_job() {
+  const auto has_ended = [](const Entry& entry) { return entry.status.result.has_value(); };
+  if (std::cmp_less_equal(std::ranges::count_if(jobs_, has_ended), kEndedJobsKept)) return;
+  const auto oldest = std::ranges::min_element(jobs_, {}, [&](const Entry& entry) {
+    return has_ended(entry) ? entry.status.entered_at.at(entry.status.state) : INT64_MAX;
+  });
+  const std::string name = oldest->status.name;
+  jobs_.erase(oldest);
+  const auto name_of = [](const Entry& entry) { return entry.status.name; };
+  if (!std::ranges::contains(jobs_, name, name_of)) metrics_.forget("job_name", name);
 }
 
 }  // namespace weir

@@ -108,6 +108,7 @@ class JobManager {
   void handle(const TaskManagerId& from, const rpc::ToJobManager& message);
   void start_waiting_jobs();
   void retire(const std::string& id, const JobResult& result);
+  void forget_oldest_job();
 
   const JobManagerConfig config_;
   JobManagerTransport& transport_;

@@ -119,6 +119,11 @@ void JobMaster::on_recovered(const std::optional<Checkpoint>& first,
   }
   attempt_ = first->attempt;
   first_checkpoint_ = *first;
+  if (first->is_draining) {
+    log::info(fmt::format("Job {} was being drained, so it only finishes that", quote(job().config.name)));
+    if (!stop_) stop_.emplace();
+    stop_->drain = true;
+  }
   tasks_ = tasks_of(job().graph);
   running_.clear();
   input_ended_.clear();
@@ -198,7 +203,13 @@ void JobMaster::cancel() {
 void JobMaster::end_reading_if_asked() {
   if (phase_ != JobPhase::kDeploying && phase_ != JobPhase::kRunning) return;
   if (!stop_ && !rescaled_) return;
-  stop_ && stop_->drain ? services_.tasks.end_input() : services_.tasks.stop_reading();
+  if (stop_ && stop_->drain) {
+    first_checkpoint_.is_draining = true;
+    if (checkpoints_) checkpoints_->mark_draining();
+    services_.tasks.end_input();
+  } else {
+    services_.tasks.stop_reading();
+  }
   drain_if_reading_is_over();
 }
 

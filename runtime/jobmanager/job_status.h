@@ -27,6 +27,8 @@ enum class JobState : std::uint8_t {
   kFinished,
   kFailed,
   kCanceled,
+  /// Left to the next JobManager.
+  kSuspended,
 };
 
 struct OperatorStatus {

@@ -24,6 +24,7 @@ class RemoteTasks final : public TaskGateway {
       rpc::Deploy& deploy = *message.mutable_deploy();
       rpc::write(job.package, *deploy.mutable_package());
       deploy.set_fingerprint(first.fingerprint);
+      deploy.set_is_draining(first.is_draining);
       deploy.set_attachment_directory(attachment_directory);
       for (const auto& [uid, state] : first.operators) {
         rpc::Pair& pair = *deploy.add_coordinator_states();

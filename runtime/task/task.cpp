@@ -93,6 +93,7 @@ void Task::supervise() {
                   [this](const Node& node) { return context_of(node); });
     ChainDriver driver(*chain, *exchange_, spec_.id, observer_);
     driver_ = &driver;
+    if (spec_.is_draining) end_input();
     observer_.on_running(spec_.id);
     scheduler_.run([&] { guarded([this] { run_mailbox_loop(); }); }, spec_.id.chain);
     driver_ = nullptr;

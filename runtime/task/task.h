@@ -46,6 +46,8 @@ struct TaskSpec {
   /// As in Placement. This process is the one that has the slot of `id.subtask`.
   std::vector<Address> slot_addresses;
   std::shared_ptr<StateResources> state_resources;
+  /// As if end_input() had come before the first record.
+  bool is_draining = false;
 };
 
 /// One running subtask of a chain. A plain thread builds its operators and takes them down, since

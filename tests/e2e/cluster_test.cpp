@@ -142,6 +142,26 @@ TEST_F(Failover, ARestartedJobManagerTakesUpItsJobsAndKeepsTheirSecretsOutOfItsD
   EXPECT_EQ(result_of({"list", "--json"}), "[]");
 }
 
+TEST_F(Failover, AJobThatIsTakenUpDoesNotFenceItsSuccessor) {
+  start_cluster(1, 1);
+  submit(1);
+  expect_flow();
+  const std::string path = result_of({"savepoint", "copy"});
+  EXPECT_EQ(job_manager->stop(), 0);
+  move_to_empty_directory();
+  Weir& successor = start({.arguments = {"-s", path}});
+  successor.await_running();
+  expect_flow();
+
+  start_job_manager();
+  await_status("state", "FAILED");
+  EXPECT_THAT(status_field("message"), HasSubstr("fenced"));
+  expect_flow();
+  EXPECT_EQ(successor.metric(kRestarts), 0);
+  EXPECT_EQ(successor.stop(), 0);
+  expect_every_row_once();
+}
+
 TEST_F(Failover, ATaskManagerKilledAtItsCommitLeavesTheJobWaitingForSlots) {
   start_cluster(1, 1);
   Weir& doomed = start_task_manager(1, {"WEIR_KILL_AT=sink.before-commit"});
@@ -390,6 +410,14 @@ TEST_F(Transactions, AbortFirstCommitsWhatTheCheckpointHolds) {
   expect_exit(weir({"transactions", "abort", "job.sql"}), 0);
   EXPECT_EQ(anomalies(), "");
   expect_exactly_once(start_and_commit_rows());
+}
+
+TEST_F(Transactions, AbortFreesTheReadersOfAJobWhoseDirectoryIsLost) {
+  create_topics();
+  start_and_write_without_checkpoint(2).kill();
+  fs::remove_all(checkpoints());
+  expect_exit(weir({"transactions", "abort", "job.sql", "-D", std::string(kInterval) + "=1s"}), 0, {"watching"});
+  EXPECT_THAT(read_all(output), testing::IsEmpty());
 }
 
 TEST_F(Transactions, AbortNoticesALiveJobWhoseDirectoryItCannotSee) {

@@ -356,6 +356,22 @@ TEST_F(JobMasterTest, ADrainWaitsUntilEveryTaskHasEndedItsInput) {
   EXPECT_THAT(orders(), ElementsAre("trigger 1"));
 }
 
+TEST_F(JobMasterTest, ADrainThatIsCutShortIsFinishedByTheNextRun) {
+  start();
+  master->stop({.drain = true});
+  each_task(&JobMaster::on_task_input_ended);
+  acknowledge(1, pending);
+  orders();
+
+  submit();
+  EXPECT_THAT(orders(), ElementsAre("deploy 2", "end input"));
+  each_task(&JobMaster::on_task_running);
+  each_task(&JobMaster::on_task_input_ended);
+  acknowledge(1);
+  each_task(&JobMaster::on_task_exited);
+  EXPECT_EQ(result->outcome, Outcome::kFinished);
+}
+
 class Savepoints : public JobMasterTest {
  protected:
   void request() {

@@ -1,6 +1,7 @@
 #include "connectors/kafka/sink/sink_coordinator.h"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -52,8 +53,12 @@ class SinkCoordinator final : public Coordinator {
     if (run_.first_attempt != Attempt()) {
       log.check_not_overtaken(run_.id, run_.first_attempt, config_.prefix);
     } else if (run_.only_aborts) {
-      check_nobody_writes(log, saved);
+      is_left_alone_ = !has_dead_writer(log, saved);
     } else if (const WriterId* last = last_writer(log); last != nullptr && !run_.fresh) {
+      if (run_.is_taken_up && saved && last->lineage != saved->writer.lineage && last->attempt > saved->writer.attempt) {
+        // Only a user's start may overtake one that began while no JobManager ran this.
+        log.check_not_overtaken(saved->writer.run_id, saved->writer.attempt, config_.prefix);
+      }
       check_prefix_is_ours(*last, saved);
       if (state_to_recover() != nullptr && config_.recovery_policy == RecoveryPolicy::kFail) {
         check_not_stale(*state_to_recover(), log.markers);
@@ -88,7 +93,7 @@ class SinkCoordinator final : public Coordinator {
 
   OperatorState prepare(Attempt attempt, const std::string& lineage) override {
     if (attempt == run_.first_attempt && !run_.only_aborts) warn_of_empty_partitions();
-    if (is_exactly_once()) {
+    if (is_exactly_once() && !is_left_alone_) {
       target_.writer = writer_of(attempt, lineage);
       RecoveredSink recovered =
           recover_sink(config_, target_, state_to_recover(), context_.parallelism,
@@ -158,24 +163,32 @@ class SinkCoordinator final : public Coordinator {
         quote_path(run_.checkpoint_location)));
   }
 
-  /// The lock on the checkpoint directory keeps out only a run that uses that directory.
-  void check_nobody_writes(const MarkerLog& log, const std::optional<SinkTarget>& saved) const {
+  /// The lock on the checkpoint directory keeps out only a run that uses that directory. Any
+  /// other shows that it lives by committing, which throws. False if it holds no reader up anyway.
+  bool has_dead_writer(const MarkerLog& log, const std::optional<SinkTarget>& saved) const {
     const WriterId* last = last_writer(log);
-    if (last == nullptr || (saved && last->attempt <= saved->writer.attempt)) return;
+    if (last == nullptr || (saved && last->attempt <= saved->writer.attempt)) return true;
     if (last->job_name != run_.job_name) {
       throw UsageError(
           fmt::format("the transactional id prefix {} is in use by job {}, not by job {}",
                       quote(config_.prefix), quote(last->job_name), quote(run_.job_name)));
     }
-    log::info(fmt::format(
-        "The last run of job {} did not use {}; watching for {} whether it is alive",
-        quote(run_.job_name), quote_path(run_.checkpoint_location), to_text(kWatchForLife)));
+    const Deadline shortest(kWatchForLife, context_.cancelled);
+    const Deadline longest(kWatchForLife + run_.checkpoint_interval.value_or(Duration(0)), context_.cancelled);
+    log::info(fmt::format("The last run of job {} did not use {}; watching for up to {} whether it is alive",
+                          quote(run_.job_name), quote_path(run_.checkpoint_location), to_text(longest.limit())));
     MarkerTopic markers = markers_of(config_.prefix);
-    for (const Deadline watch(kWatchForLife, context_.cancelled); !watch.expired();) {
-      watch.back_off(Duration(500));
-      if (markers.read_uncommitted().markers == log.markers) continue;
-      throw UsageError(fmt::format("job {} is still running: it is committing to topic {}",
-                                   quote(run_.job_name), quote(config_.topic)));
+    Cluster committed(config_.properties, Isolation::kCommitted, context_.cancelled);
+    Cluster written(config_.properties, Isolation::kUncommitted, context_.cancelled);
+    const auto partitions = partitions_of({written.topic(config_.topic)});
+    while (true) {
+      std::this_thread::sleep_for(Duration(500));
+      const bool is_open = committed.end_offsets(partitions) != written.end_offsets(partitions);
+      if (markers.read_uncommitted().markers != log.markers) {
+        throw UsageError(fmt::format("job {} is still running: it is committing to topic {}",
+                                     quote(run_.job_name), quote(config_.topic)));
+      }
+      if ((is_open ? longest : shortest).expired()) return is_open;
     }
   }
 
@@ -197,6 +210,7 @@ class SinkCoordinator final : public Coordinator {
   const CoordinatorContext context_;
   const Run& run_;
   SinkTarget target_;
+  bool is_left_alone_ = false;
 };
 
 }  // namespace
