@@ -156,7 +156,7 @@ class CommandLine {
         add_cluster_verb("stop", "Commit, write a savepoint, print its path, and end the job",
                          [this] { return stop(cluster_, path_, drain_); });
     end.add_option("DIR,-p,--savepointPath", path_, where)->type_name("");
-    end.add_flag("-d,--drain", drain_, "First end event time, which fires every window and timer");
+    end.add_flag("-d,--drain", drain_, "First end event time, which fires every window");
 
     add_cluster_verb("rescale", "Change a job's parallelism",
                      [this] { return rescale(cluster_, parallelism_); })

@@ -73,11 +73,15 @@ std::map<std::string, FileDigest> CheckpointDirectory::files_of(const Manifest& 
   return files;
 }
 
-Checkpoint CheckpointDirectory::load(std::uint64_t number) const {
+Checkpoint CheckpointDirectory::load(std::uint64_t number, bool trusts_state) const {
   Manifest manifest;
   read_or_report_damage(path_of(kManifestPrefix, number),
                         [&] { manifest = read_manifest(number); });
-  for (const auto& [path, digest] : files_of(manifest)) verify(path, digest);
+  Manifest doubted = manifest;
+  std::erase_if(doubted.checkpoint.operators, [&](const auto& entry) {
+    return trusts_state && !entry.second.has_pending_output();
+  });
+  for (const auto& [path, digest] : files_of(doubted)) verify(path, digest);
   if (manifest.state_table) {
     const std::string path = path_of(manifest.state_table->name);
     read_or_report_damage(

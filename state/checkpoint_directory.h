@@ -34,7 +34,8 @@ class CheckpointDirectory {
   /// By path.
   std::map<std::string, FileDigest> files_of(const Manifest& manifest) const;
   /// Verifies every file. Damage throws PermanentError: "the file <path>: <cause>".
-  Checkpoint load(std::uint64_t number) const;
+  /// `trusts_state` skips the attached files that hold no pending output.
+  Checkpoint load(std::uint64_t number, bool trusts_state = false) const;
 
   /// Writes all that a checkpoint's manifest lists but its attached files; returns the manifest.
   std::string write_all_but_manifest(const Checkpoint& checkpoint) const;

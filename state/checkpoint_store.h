@@ -25,7 +25,8 @@ class CheckpointStore {
 
   /// The number that the next checkpoint must have: 0 at first, then the newest one's plus one.
   virtual CheckpointNumber next_number() = 0;
-  /// The newest checkpoint, with every file verified. Throws PermanentError naming a damaged file,
+  /// The newest checkpoint, with every file verified but the keyed state of one that this object
+  /// published. Throws PermanentError naming a damaged file,
   /// and never falls back to an older checkpoint, since that would repeat output.
   virtual std::optional<Checkpoint> load_newest() = 0;
 

@@ -55,9 +55,11 @@ class DirectoryStore final : public CheckpointStore {
   std::optional<Checkpoint> load_newest() override {
     const std::vector<std::uint64_t> numbers = directory_.numbers_after(kManifestPrefix);
     if (numbers.empty()) return std::nullopt;
+    // Reading all keyed state would slow every failover, and RocksDB checks what it reads anyway.
+    const bool is_own = last_published_ == CheckpointNumber(numbers.back());
     Checkpoint newest;
     const std::optional<Error> error =
-        error_from([&] { newest = directory_.load(numbers.back()); });
+        error_from([&] { newest = directory_.load(numbers.back(), is_own); });
     if (!error) return newest;
     if (error->restart_can_help()) throw Error(*error);
     throw PermanentError(fmt::format(
@@ -81,6 +83,7 @@ class DirectoryStore final : public CheckpointStore {
     // Being fenced is the real cause of a failure too: a successor deletes unpublished files.
     if (!error || error->kind() != ErrorKind::kFenced) check_not_superseded(checkpoint.attempt);
     if (error) throw Error(*error);
+    last_published_ = checkpoint.number;
   }
 
   void remove_old_checkpoints() override {
@@ -159,6 +162,7 @@ class DirectoryStore final : public CheckpointStore {
   CheckpointDirectory directory_;
   File lock_;
   std::size_t retained_;
+  std::optional<CheckpointNumber> last_published_;
 };
 
 }  // namespace

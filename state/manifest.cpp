@@ -105,7 +105,8 @@ Manifest decode_manifest(std::string_view bytes) {
                        .fingerprint = manifest.fingerprint(),
                        .created_at = manifest.created_at(),
                        .finished = manifest.finished(),
-                       .is_draining = manifest.is_draining(), .is_savepoint = manifest.is_savepoint()};
+                       .is_draining = manifest.is_draining(),
+                       .is_savepoint = manifest.is_savepoint()};
   for (const stored::Ancestor& ancestor : manifest.ancestors()) {
     result.checkpoint.ancestors[ancestor.lineage()] = CheckpointNumber(ancestor.number());
   }

@@ -65,7 +65,13 @@ class Encoder {
   /// The bytes written so far.
   std::size_t size() const { return size_; }
 
+  /// Tells the memory budget of heap that a value takes beyond its encoding, such as a tree's
+  /// nodes.
+  void add_overhead(std::size_t bytes) { overhead_ += bytes; }
+  std::size_t overhead() const { return overhead_; }
+
  private:
+  std::size_t overhead_ = 0;
   std::string* out_ = nullptr;
   std::size_t size_ = 0;
 };
@@ -266,6 +272,7 @@ struct Codec<std::vector<T>> {
   static std::string signature() { return detail::signature_of<T>("list"); }
   static void encode(const std::vector<T>& values, Encoder& out) {
     out.write_length(values.size());
+    if constexpr (!std::is_trivially_copyable_v<T>) out.add_overhead(values.capacity() * sizeof(T));
     for (const auto& value : values) out.write<T>(value);
   }
   static std::vector<T> decode(Decoder& in) {
@@ -362,6 +369,7 @@ struct Codec<T> {
 
   static void encode(const T& entries, Encoder& out) {
     out.write_length(entries.size());
+    out.add_overhead(entries.size() * (sizeof(Entry) + 5 * sizeof(void*)));
     if constexpr (requires { typename T::hasher; }) {
       // Sorted, so that equal containers are equal keys.
       std::vector<std::string> encoded;

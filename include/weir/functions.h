@@ -61,7 +61,8 @@ class RuntimeContext {
   /// From 0.
   std::size_t subtask_index() const { return host_->subtask(); }
   std::size_t parallelism() const { return host_->parallelism(); }
-  /// Higher after every start and restart of a job that takes checkpoints.
+  /// Higher after every start and restart of a job that takes checkpoints, for as long as its
+  /// checkpoint directory is kept.
   std::uint64_t attempt() const { return host_->attempt(); }
   /// Code that waits should give up once this is true. Safe from any thread.
   bool is_cancelled() const { return host_->is_cancelled(); }

@@ -94,21 +94,14 @@ class WindowOperator final : public KeyedOperator {
     host_.call([&] { function_->open(host_); });
   }
 
-  /// The wall clock would never close the windows that are open when the input ends.
-  void finish(Output& out) override {
-    if (rule_.domain != TimeDomain::kProcessing) return;
-    while (const std::optional<Timer> timer = timers_.pop_due(kFinalWatermark)) {
-      on_timer(rule_.domain, *timer, out);
-      store().trim();
-    }
-    after_timers(out);
-  }
-
   void close() override {
     host_.call([&] { function_->close(); });
   }
 
  private:
+  /// The wall clock would never close the windows that are open when the input ends.
+  bool ends_processing_time() const override { return true; }
+
   void process_keyed(std::size_t port, const BatchPtr& batch, Output& out) override {
     const std::span<const StateKey> keys = input_.keys_of(port, *batch);
     const abi::Records& records = records_of(*batch);

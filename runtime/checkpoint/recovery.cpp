@@ -38,7 +38,10 @@ SavedState saved_state(const Checkpoint& checkpoint, const std::string& uid) {
 }  // namespace
 
 Recovery::Recovery(const JobConfig& config, CheckpointStore& store, const StartOptions& options)
-    : store_(store), run_{.job_name = config.name, .id = random_id(), .checkpoint_interval = config.checkpoints.interval} {
+    : store_(store),
+      run_{.job_name = config.name,
+           .id = random_id(),
+           .checkpoint_interval = config.checkpoints.interval} {
   run_.is_taken_up = options.is_taken_up && config.checkpoints.interval;
   if (run_.is_taken_up) return;
   run_.fresh = options.fresh;

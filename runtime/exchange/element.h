@@ -23,6 +23,9 @@ struct ChannelId {
 struct Progress {
   Watermark watermark = kNoWatermark;
   bool is_idle = false;
+  /// It is idle only because its input is, and its sibling subtasks have the same input. So when
+  /// one of them moves on, this one soon will too, perhaps after emitting windows.
+  bool is_idle_with_siblings = false;
 
   bool operator==(const Progress&) const = default;
 };

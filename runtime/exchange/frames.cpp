@@ -77,7 +77,8 @@ Envelope read_envelope(ByteReader& in) {
 void write_frame(const Element& element, const BatchCodec& codec, ByteBuffer& out) {
   const auto begin = [&](Kind kind) {
     append_head(kind, element.channel, out);
-    append(out, element.progress.watermark, element.progress.is_idle);
+    append(out, element.progress.watermark, element.progress.is_idle,
+           element.progress.is_idle_with_siblings);
   };
   if (const auto* records = std::get_if<Element::Records>(&element.content)) {
     out.spare(records->bytes);
@@ -110,7 +111,9 @@ Frame read_frame(ByteReader& in) {
                              .ticks = in.number<std::uint64_t>()}};
   }
   Element element{.channel = channel,
-                  .progress = {.watermark = in.number<Watermark>(), .is_idle = in.flag()}};
+                  .progress = {.watermark = in.number<Watermark>(),
+                               .is_idle = in.flag(),
+                               .is_idle_with_siblings = in.flag()}};
   if (kind == Kind::kRecords) element.content = read_records(in);
   if (kind == Kind::kCut) element.content = read_cut(in);
   if (kind == Kind::kEnd) element.content = Element::End{};

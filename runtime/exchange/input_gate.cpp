@@ -39,9 +39,22 @@ InputGate::InputGate(JobExchange& exchange, TaskId task)
       station_(exchange.station(task)),
       open_inputs_(count_inputs(exchange, task)),
       aligner_(open_inputs_),
-      merger_(open_inputs_),
+      merger_(std::ranges::count(exchange.routes(), task.chain, &Route::reader_chain)),
       pause_(pause_for(open_inputs_)),
-      can_join_(exchange.routes().size()) {}
+      can_join_(exchange.routes().size()) {
+  for (std::size_t index = 0; index < exchange.routes().size(); ++index) {
+    const Route& route = exchange.routes()[index];
+    if (route.reader_chain != task.chain) continue;
+    edges_.emplace(index, std::pair(edges_.size(), EdgeProgress(route.fan_in())));
+    has_inputs_of_siblings_ &= !route.is_forward();
+  }
+}
+
+Progress InputGate::progress() const {
+  Progress merged = merger_.merged();
+  merged.is_idle_with_siblings = merged.is_idle && has_inputs_of_siblings_;
+  return merged;
+}
 
 const Route& InputGate::route_of(const Element& element) const {
   return exchange_.routes()[element.channel.route];
@@ -57,7 +70,8 @@ void InputGate::look_ahead() {
       queue_.pop_front();
       continue;
     }
-    merger_.update(input, next.progress);
+    auto& [place, edge] = edges_.at(next.channel.route);
+    merger_.update(place, edge.update(input - route.first_input, next.progress));
     if (std::holds_alternative<Element::Records>(next.content)) return;
 
     bool has_freed = false;

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <deque>
+#include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "base/time.h"
@@ -31,7 +33,7 @@ class InputGate {
   TimePoint next_look() const;
 
   /// These tell what look_ahead() has found.
-  const Progress& progress() const { return merger_.merged(); }
+  Progress progress() const;
   std::optional<Barrier> aligned() const { return aligner_.aligned(); }
   bool has_seen_stop() const { return has_seen_stop_; }
   bool has_ended() const { return open_inputs_ == 0; }
@@ -56,7 +58,10 @@ class InputGate {
   Station& station_;
   std::size_t open_inputs_;
   BarrierAligner aligner_;
+  /// By route: its input of merger_, and the progress of its writers.
+  std::map<std::size_t, std::pair<std::size_t, EdgeProgress>> edges_;
   ProgressMerger merger_;
+  bool has_inputs_of_siblings_ = true;
   bool has_seen_stop_ = false;
 
   /// A task with many inputs lets them gather for this long, instead of waking for each one.

@@ -27,4 +27,21 @@ class ProgressMerger {
   Progress merged_;
 };
 
+/// The same over the writers of one edge, where one that is idle with its siblings still counts.
+class EdgeProgress {
+ public:
+  explicit EdgeProgress(std::size_t writers) : for_watermark_(writers), for_idleness_(writers) {}
+
+  Progress update(std::size_t writer, const Progress& progress) {
+    for_watermark_.update(
+        writer, {progress.watermark, progress.is_idle && !progress.is_idle_with_siblings});
+    for_idleness_.update(writer, progress);
+    return {for_watermark_.merged().watermark, for_idleness_.merged().is_idle};
+  }
+
+ private:
+  ProgressMerger for_watermark_;
+  ProgressMerger for_idleness_;
+};
+
 }  // namespace weir

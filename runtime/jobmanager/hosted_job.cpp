@@ -185,12 +185,15 @@ HostedJob::Operation HostedJob::savepoint(const std::string& path) {
 HostedJob::Operation HostedJob::stop(const std::string& savepoint_path, bool drain) {
   require_running("stop");
   stop_ = std::make_shared<OperationStatus>();
-  master_.stop(
-      {.drain = drain,
-       .savepoint_path = savepoint_path,
-       .on_savepoint = [operation = stop_, savepoint_path](const std::optional<Error>& error) {
-         *operation = {.error = error, .savepoint_path = error ? "" : savepoint_path};
-       }});
+  const auto on_savepoint = [this, savepoint_path](const std::optional<Error>& error) {
+    *stop_ = {.error = error, .savepoint_path = error ? "" : savepoint_path};
+    if (master_.is_stopping()) return;
+    *std::exchange(stop_, nullptr) = {
+        .is_done = true,
+        .error = PermanentError(
+            fmt::format("the job goes on, since its savepoint failed: {}", error->what()))};
+  };
+  master_.stop({.drain = drain, .savepoint_path = savepoint_path, .on_savepoint = on_savepoint});
   return stop_;
 }
 
@@ -249,8 +252,7 @@ void HostedJob::close_operations(const JobResult& result) {
   stop_->is_done = true;
   if (stop_->error) {
     stop_->error = PermanentError(
-        fmt::format("the job has stopped, and resumes from its newest checkpoint; but {}",
-                    stop_->error->what()));
+        fmt::format("the job has ended with its output committed, but {}", stop_->error->what()));
   } else if (stop_->savepoint_path.empty() || result.error) {
     stop_->error = ended;
   }

@@ -125,14 +125,19 @@ void JobManager::take_up(const JobStore::Entry& entry) {
     const std::shared_ptr<const PlannedJob> planned = plan(entry.job.package);
     name = planned->job.config.name;
     if (entry.has_started && !planned->job.config.checkpoints.interval) {
-      log::warn(fmt::format("Job {} has no checkpoints, so it starts again as it was submitted, and may repeat or miss rows", quote(name)));
+      log::warn(
+          fmt::format("Job {} has no checkpoints, so it starts again as it was submitted, and may "
+                      "repeat or miss rows",
+                      quote(name)));
     }
-    host(entry.id, planned, {.fresh = entry.job.fresh, .is_taken_up = entry.has_started}, nullptr, nullptr);
+    host(entry.id, planned, {.fresh = entry.job.fresh, .is_taken_up = entry.has_started}, nullptr,
+         nullptr);
   });
   if (!error) return;
   // Left in the store, it would come back one day in place of a newer job of its name.
   config_.store->remove(entry.id);
-  const PermanentError cause(fmt::format("it cannot be taken up: {}. Submit it again, and it resumes by its name", error->what()));
+  const PermanentError cause(fmt::format(
+      "it cannot be taken up: {}. Submit it again, and it resumes by its name", error->what()));
   const std::int64_t now = epoch_millis_now();
   const JobStatus failed{.id = entry.id,
                          .name = name,
@@ -363,7 +368,8 @@ void JobManager::start_waiting_jobs() {
 void JobManager::retire(const std::string& id, const JobResult& result) {
   Entry& entry = find(id);
   const bool is_suspended = is_suspending_ && !entry.live->was_stopped_by_user() &&
-                            result.outcome != Outcome::kFinished && result.outcome != Outcome::kAlreadyFinished;
+                            result.outcome != Outcome::kFinished &&
+                            result.outcome != Outcome::kAlreadyFinished;
   entry.status = status_of(entry);
   // This frees the job's name before anyone hears that it has ended.
   entry.live.reset();
@@ -375,7 +381,8 @@ void JobManager::retire(const std::string& id, const JobResult& result) {
   }
   if (config_.store != nullptr) {
     log_end(entry.status.name, result);
-    if (const auto error = error_from([&] { config_.store->remove(id); })) log::error(error->what());
+    if (const auto error = error_from([&] { config_.store->remove(id); }))
+      log::error(error->what());
   }
   forget_oldest_job();
   start_waiting_jobs();

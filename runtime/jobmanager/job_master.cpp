@@ -120,7 +120,8 @@ void JobMaster::on_recovered(const std::optional<Checkpoint>& first,
   attempt_ = first->attempt;
   first_checkpoint_ = *first;
   if (first->is_draining) {
-    log::info(fmt::format("Job {} was being drained, so it only finishes that", quote(job().config.name)));
+    log::info(fmt::format("Job {} was being drained, so it only finishes that",
+                          quote(job().config.name)));
     if (!stop_) stop_.emplace();
     stop_->drain = true;
   }
@@ -171,7 +172,8 @@ void JobMaster::stop(StopRequest request) {
   if (phase_ == JobPhase::kWaitingForSlots && !has_deployed_)
     return end({.outcome = Outcome::kStopped});
   const Duration limit = job().config.checkpoints.timeout;
-  services_.main.post_after(limit, lifetime_.guard([this, limit] {
+  services_.main.post_after(limit, lifetime_.guard([this, limit, stops = ++stops_] {
+    if (!stop_ || stops != stops_ || is_saving_) return;
     abandon_recovery();
     const PermanentError late(fmt::format(
         "the last checkpoint was not committed within 'execution.checkpointing.timeout' ({}){}. "
@@ -226,7 +228,9 @@ void JobMaster::drain_if_reading_is_over() {
 void JobMaster::on_checkpoints_drained(const Checkpoint& last) {
   if (!advance(JobEvent::kDrained)) return;
   if (stop_ && !stop_->savepoint_path.empty()) {
-    savepoints_.write(last, stop_->savepoint_path, stop_->on_savepoint);
+    is_saving_ = true;
+    savepoints_.write(last, std::exchange(stop_->savepoint_path, ""),
+                      [this](const std::optional<Error>& error) { on_last_savepoint(error); });
   }
   checkpoints_.reset();
   services_.tasks.finish();
@@ -238,7 +242,23 @@ void JobMaster::on_task_exited(TaskId task) {
     fail(TransientError("a subtask exited unasked"), task);
   }
   exited_.insert(task);
-  if (exited_ != tasks_) return;
+  leave_attempt_if_over();
+}
+
+void JobMaster::on_last_savepoint(const std::optional<Error>& error) {
+  is_saving_ = false;
+  const SavepointWriter::Done done = stop_->on_savepoint;
+  // Ending now could leave the user with nothing to restore, so the job starts again instead.
+  if (error && phase_ == JobPhase::kClosing && !read_everything_) {
+    stop_.reset();
+    rescaled_ = planned_;
+  }
+  done(error);
+  if (phase_ == JobPhase::kClosing) leave_attempt_if_over();
+}
+
+void JobMaster::leave_attempt_if_over() {
+  if (exited_ != tasks_ || (phase_ == JobPhase::kClosing && is_saving_)) return;
   services_.blocking.post([this] { recovery_.end_attempt(); });
   if (phase_ == JobPhase::kClosing && rescaled_ && !stop_ && !read_everything_) {
     advance(JobEvent::kAllExitedToRescale);

@@ -23,7 +23,8 @@ struct StopRequest {
   bool drain = false;
   /// A new folder for a savepoint of the last checkpoint; empty for none.
   std::string savepoint_path;
-  /// Called once that is written, which is before the job ends; or never, if it is not tried.
+  /// Called once that is written, which is before the job ends; or never, if it is not tried. If it
+  /// fails, the job goes on unless it was drained.
   SavepointWriter::Done on_savepoint;
 };
 
@@ -113,6 +114,8 @@ class JobMaster final : private CheckpointCoordinator::Host {
   void end_reading_if_asked();
   void drain_if_reading_is_over();
   void fail(const Error& error, std::optional<TaskId> task = std::nullopt);
+  void on_last_savepoint(const std::optional<Error>& error);
+  void leave_attempt_if_over();
   void take_tasks_down();
   void restart_or_give_up();
 
@@ -138,6 +141,9 @@ class JobMaster final : private CheckpointCoordinator::Host {
   std::size_t phase_changes_ = 0;
   bool has_deployed_;
   std::optional<StopRequest> stop_;
+  std::size_t stops_ = 0;
+  /// The savepoint of a stop is being written.
+  bool is_saving_ = false;
   /// Takes the place of planned_ when slots are next asked for.
   std::shared_ptr<const PlannedJob> rescaled_;
   bool is_cancelled_ = false;

@@ -81,8 +81,8 @@ std::optional<std::int64_t> KeyedOperator::next_work_at() const {
 
 void KeyedOperator::work(Output& out) {
   begin_step();
-  if (has_due_event_timer()) {
-    fire_timers(TimeDomain::kEvent, watermark_, out);
+  if (const std::optional<TimeDomain> domain = domain_due()) {
+    fire_timers(*domain, watermark_, out);
   } else if (next_work_at_ != kAtOnce) {
     // Not in work that is done at once, which goes on after the input has ended.
     fire_timers(TimeDomain::kProcessing, now_, out);
@@ -104,14 +104,15 @@ void KeyedOperator::on_checkpoint_complete(BarrierId barrier) {
 }
 
 void KeyedOperator::begin_step() {
-  now_ = clock_();
+  // A clock that steps back must not reopen a window.
+  now_ = std::max(now_, clock_());
   store_->advance_time(now_);
   store_->trim();
 }
 
 void KeyedOperator::end_step(Output& out) {
   store_->trim();
-  if (has_due_event_timer()) {
+  if (domain_due()) {
     next_work_at_ = kAtOnce;
     return;
   }
@@ -123,9 +124,13 @@ void KeyedOperator::end_step(Output& out) {
   }
 }
 
-bool KeyedOperator::has_due_event_timer() {
+std::optional<TimeDomain> KeyedOperator::domain_due() {
   const std::optional<std::int64_t> earliest = store_->timers(TimeDomain::kEvent).earliest();
-  return earliest && *earliest <= watermark_;
+  if (earliest && *earliest <= watermark_) return TimeDomain::kEvent;
+  const bool has_ended = watermark_ == kFinalWatermark && ends_processing_time();
+  if (has_ended && store_->timers(TimeDomain::kProcessing).earliest())
+    return TimeDomain::kProcessing;
+  return std::nullopt;
 }
 
 void KeyedOperator::fire_timers(TimeDomain domain, std::int64_t limit, Output& out) {

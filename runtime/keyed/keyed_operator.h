@@ -41,6 +41,8 @@ class KeyedOperator : public Operator {
   /// Follows each run of on_timer() calls, and must emit whatever they have gathered: a barrier or
   /// the watermark may come next.
   virtual void after_timers(Output& /*out*/) {}
+  /// Whether the final watermark makes every processing-time timer due as well.
+  virtual bool ends_processing_time() const { return false; }
 
   KeyedStore& store() { return *store_; }
   /// Event-time timers at or before this have fired, or are about to. It survives a restore.
@@ -51,7 +53,8 @@ class KeyedOperator : public Operator {
  private:
   void begin_step();
   void end_step(Output& out);
-  bool has_due_event_timer();
+  /// The domain that has a timer at or before the watermark, if any.
+  std::optional<TimeDomain> domain_due();
   void fire_timers(TimeDomain domain, std::int64_t limit, Output& out);
 
   WallClock clock_;

@@ -79,7 +79,8 @@ void ChainedOperator::set_progress(const Progress& progress) {
     show_watermark(progress.watermark);
     call([&](Operator& self) { self.on_watermark(input_.watermark, *this); });
   }
-  if (std::exchange(input_.is_idle, progress.is_idle) != progress.is_idle) pass_on_progress();
+  const Progress now{input_.watermark, progress.is_idle, progress.is_idle_with_siblings};
+  if (std::exchange(input_, now) != now) pass_on_progress();
 }
 
 std::optional<std::int64_t> ChainedOperator::next_work_at() {
@@ -139,6 +140,7 @@ void ChainedOperator::show_watermark(Watermark watermark) {
 
 void ChainedOperator::pass_on_progress() {
   output_.is_idle = input_.is_idle || has_marked_idle_;
+  output_.is_idle_with_siblings = input_.is_idle_with_siblings && !has_marked_idle_;
   for (ChainedOperator* reader : readers_) reader->set_progress(output_);
   for (EdgeWriter* writer : writers_) writer->set_progress(output_);
 }

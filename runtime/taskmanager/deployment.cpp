@@ -73,7 +73,8 @@ void Deployment::start(const rpc::ToTaskManager& message,
             .attempt = attempt_,
             .attachment_directory = deploy.attachment_directory(),
             .job_id = job_id_,
-            .state_resources = services_.state, .is_draining = deploy.is_draining()};
+            .state_resources = services_.state,
+            .is_draining = deploy.is_draining()};
     for (const std::string& address : deploy.slot_addresses()) {
       spec.slot_addresses.push_back(Address::parse(address).value());
     }

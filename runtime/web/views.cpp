@@ -17,12 +17,13 @@
 namespace weir::view {
 namespace {
 
-constexpr std::array kJobStates = {"CREATED",    "INITIALIZING", "RUNNING", "RESTARTING", "FAILING",
-                                   "CANCELLING", "FINISHED",     "FAILED", "CANCELED", "SUSPENDED"};
+constexpr std::array kJobStates = {"CREATED",  "INITIALIZING", "RUNNING",  "RESTARTING",
+                                   "FAILING",  "CANCELLING",   "FINISHED", "FAILED",
+                                   "CANCELED", "SUSPENDED"};
 /// What the tasks are said to be in each of those.
-constexpr std::array kTaskStates = {"SCHEDULED", "INITIALIZING", "RUNNING",
-                                    "SCHEDULED", "CANCELING",    "CANCELING",
-                                    "FINISHED",  "FAILED", "CANCELED", "CANCELED"};
+constexpr std::array kTaskStates = {"SCHEDULED", "INITIALIZING", "RUNNING",  "SCHEDULED",
+                                    "CANCELING", "CANCELING",    "FINISHED", "FAILED",
+                                    "CANCELED",  "CANCELED"};
 constexpr std::array kAllTaskStates = {"CREATED", "SCHEDULED",  "DEPLOYING", "INITIALIZING",
                                        "RUNNING", "FINISHED",   "CANCELING", "CANCELED",
                                        "FAILED",  "RECONCILING"};

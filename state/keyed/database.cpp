@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <mutex>
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
@@ -22,6 +23,8 @@ namespace {
 
 /// Each table of level 0 slows every read, so writing waits while there are this many.
 constexpr int kMostUncompactedTables = 12;
+constexpr std::uint64_t kSmallTable = std::uint64_t{256} << 10;
+constexpr std::size_t kMostSmallTables = 16;
 constexpr Duration kCompactionPoll{5};
 constexpr std::uint64_t kLargestImportedTable = std::uint64_t{32} << 20;
 constexpr std::chrono::seconds kLongestSweepPeriod = std::chrono::days(30);
@@ -281,6 +284,24 @@ class RocksDatabase final : public Database {
     check(db_->IngestExternalFile({incoming_path()}, options), "write", path_);
     // RocksDB leaves it if it had to copy; and if it were a link, the next table would empty both.
     remove_file(incoming_path());
+    merge_small_tables();
+  }
+
+  /// A table that overlaps no other sinks to the last level, where RocksDB never merges it. A quiet
+  /// job would so gain a file at every checkpoint.
+  void merge_small_tables() {
+    rocksdb::ColumnFamilyMetaData tables;
+    db_->GetColumnFamilyMetaData(&tables);
+    for (const rocksdb::LevelMetaData& level : tables.levels | std::views::drop(1)) {
+      std::vector<std::string> neighbours;
+      for (const rocksdb::SstFileMetaData& table : level.files) {
+        neighbours.push_back(table.name);
+        if (table.size > kSmallTable || table.being_compacted) neighbours.clear();
+        if (neighbours.size() < kMostSmallTables) continue;
+        // It fails if RocksDB has taken one of them meanwhile, and the next table tries again.
+        return db_->CompactFiles({}, neighbours, level.level).PermitUncheckedError();
+      }
+    }
   }
 
   /// Ingestion ignores RocksDB's own write stalls.

@@ -416,7 +416,8 @@ TEST_F(Transactions, AbortFreesTheReadersOfAJobWhoseDirectoryIsLost) {
   create_topics();
   start_and_write_without_checkpoint(2).kill();
   fs::remove_all(checkpoints());
-  expect_exit(weir({"transactions", "abort", "job.sql", "-D", std::string(kInterval) + "=1s"}), 0, {"watching"});
+  expect_exit(weir({"transactions", "abort", "job.sql", "-D", std::string(kInterval) + "=1s"}), 0,
+              {"watching"});
   EXPECT_THAT(read_all(output), testing::IsEmpty());
 }
 

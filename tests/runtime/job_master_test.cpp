@@ -411,6 +411,21 @@ TEST_F(Savepoints, AFailureLeavesNothingBehind) {
   EXPECT_FALSE(path_exists(path));
 }
 
+TEST_F(Savepoints, AJobGoesOnIfThatOfItsStopFails) {
+  start();
+  make_directories(path);
+  master->stop({.savepoint_path = path, .on_savepoint = [this](const std::optional<Error>& error) {
+                  outcome = error->what();
+                }});
+  acknowledge(1, {.bytes = "at the stop"});
+  each_task(&JobMaster::on_task_exited);
+  EXPECT_THAT(outcome, HasSubstr("already exists"));
+  EXPECT_EQ(orders().back(), "deploy 2");
+  EXPECT_EQ(outside.restored->state.subtasks.front().bytes, "at the stop");
+  pass(1min);
+  EXPECT_FALSE(result);
+}
+
 TEST_F(Savepoints, ARepeatedCommandDoesNotRewindUnlessItIsFresh) {
   start();
   request();

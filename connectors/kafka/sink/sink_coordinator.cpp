@@ -55,7 +55,8 @@ class SinkCoordinator final : public Coordinator {
     } else if (run_.only_aborts) {
       is_left_alone_ = !has_dead_writer(log, saved);
     } else if (const WriterId* last = last_writer(log); last != nullptr && !run_.fresh) {
-      if (run_.is_taken_up && saved && last->lineage != saved->writer.lineage && last->attempt > saved->writer.attempt) {
+      if (run_.is_taken_up && saved && last->lineage != saved->writer.lineage &&
+          last->attempt > saved->writer.attempt) {
         // Only a user's start may overtake one that began while no JobManager ran this.
         log.check_not_overtaken(saved->writer.run_id, saved->writer.attempt, config_.prefix);
       }
@@ -174,9 +175,11 @@ class SinkCoordinator final : public Coordinator {
                       quote(config_.prefix), quote(last->job_name), quote(run_.job_name)));
     }
     const Deadline shortest(kWatchForLife, context_.cancelled);
-    const Deadline longest(kWatchForLife + run_.checkpoint_interval.value_or(Duration(0)), context_.cancelled);
-    log::info(fmt::format("The last run of job {} did not use {}; watching for up to {} whether it is alive",
-                          quote(run_.job_name), quote_path(run_.checkpoint_location), to_text(longest.limit())));
+    const Deadline longest(kWatchForLife + run_.checkpoint_interval.value_or(Duration(0)),
+                           context_.cancelled);
+    log::info(fmt::format(
+        "The last run of job {} did not use {}; watching for up to {} whether it is alive",
+        quote(run_.job_name), quote_path(run_.checkpoint_location), to_text(longest.limit())));
     MarkerTopic markers = markers_of(config_.prefix);
     Cluster committed(config_.properties, Isolation::kCommitted, context_.cancelled);
     Cluster written(config_.properties, Isolation::kUncommitted, context_.cancelled);

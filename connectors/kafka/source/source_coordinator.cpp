@@ -21,7 +21,8 @@ class SourceCoordinator final : public Coordinator {
   SourceCoordinator(const SourceConfig& config, CoordinatorContext context)
       : config_(config), context_(std::move(context)) {
     // With auto-commit there are no checkpoints, and the group has the newer offsets.
-    if (context_.saved && context_.saved->is_outdated && config.commit_mode == CommitMode::kPeriodic &&
+    if (context_.saved && context_.saved->is_outdated &&
+        config.commit_mode == CommitMode::kPeriodic &&
         config.start.kind == OffsetRule::Kind::kGroup) {
       context_.saved.reset();
     }

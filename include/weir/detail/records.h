@@ -28,7 +28,7 @@ std::size_t heap_bytes_of(const T& value) {
   } else {
     Encoder counter;
     counter.write(value);
-    return 2 * counter.size();
+    return 2 * counter.size() + counter.overhead();
   }
 }
 

@@ -206,6 +206,15 @@ TEST(ProgressMerger, AgreesWithAPlainModel) {
   }
 }
 
+TEST(EdgeProgress, WaitsForAWriterThatIsIdleOnlyWithItsSiblings) {
+  EdgeProgress edge(2);
+  edge.update(0, {10, true, true});
+  EXPECT_EQ(edge.update(1, {20, true, true}), (Progress{10, true}))
+      << "it may still be firing windows";
+  EXPECT_EQ(edge.update(1, {30}), (Progress{10, false})) << "it is about to wake too";
+  EXPECT_EQ(edge.update(0, {25, true}), (Progress{30, false}));
+}
+
 /// Both ends of all the channels of one edge.
 class Wiring {
  public:

@@ -74,6 +74,18 @@ TEST(KeyedStore, SerialisesAHotKeyOnlyAtABarrier) {
   EXPECT_EQ(rig.type->decoded, 0);
 }
 
+TEST(KeyedStore, GainsNoFileForEachCheckpointOfAQuietJob) {
+  StoreRig rig(kLargeBudget);
+  rig.restart(1);
+  for (std::size_t i = 0; i < 60; ++i) {
+    fill(rig, i, i + 1, rig.spec("v"));
+    rig.checkpoint();
+  }
+  EXPECT_LT(rig.published[0].files.size(), 30U);
+  rig.restart(1);
+  EXPECT_EQ(count_intact(rig, 60, rig.spec("v")), 60U);
+}
+
 TEST(KeyedStore, HoldsTenTimesItsBudget) {
   constexpr std::size_t kKeys = 30'000;
   StoreRig rig(kSmallBudget);
