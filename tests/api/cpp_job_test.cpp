@@ -226,6 +226,7 @@ TEST_F(CppJob, OwnSourceAndSinkAreExactlyOnceThroughKillsAndRescales) {
 
 TEST_F(CppJob, ResumesFromTheFirstReleasesCheckpoint) {
   fs::copy("tests/fixtures/cpp-1", directory, fs::copy_options::recursive);
+  fs::create_directory(directory / "done");
   expect_exit(run_job("files", {},
                       {.parallelism = 3, .arguments = {"-D", "execution.checkpointing.dir=."}}),
               0, {"Resuming job"});

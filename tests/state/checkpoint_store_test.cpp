@@ -121,6 +121,8 @@ TEST_F(DirectoryStore, CleaningKeepsWhatIsListedOrStillBeingWritten) {
 TEST_F(DirectoryStore, DamageToAnyFileIsNamedAndNeverFallsBack) {
   store->publish(checkpoint(0, 1));
   store->publish(checkpoint(1, 1, {attach("segment")}));
+  store.reset();
+  store = open_directory_store(directory.path(), "job", 1);
   std::mt19937 random(3);
   for (const std::string name : {"manifest-1", "state-1-1.sst", "attached/segment"}) {
     const std::string whole = read_file(path(name), 1 << 20);
