@@ -16,7 +16,16 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-using Times = ObjectBatch<std::int64_t>;
+class Times final : public Batch {
+ public:
+  explicit Times(std::vector<std::int64_t> values) : values_(std::move(values)) {}
+
+  std::size_t size() const override { return values_.size(); }
+  const std::vector<std::int64_t>& values() const { return values_; }
+
+ private:
+  std::vector<std::int64_t> values_;
+};
 
 /// Sets a timer for each record, in the domain of its port, and emits the times that fire.
 class Alarm final : public KeyedOperator {
