@@ -70,9 +70,9 @@ File lock_directory(const std::string& directory) {
 
 }  // namespace
 
-JobStore::JobStore(const std::string& checkpoint_directory, std::string key_file)
+JobStore::JobStore(const std::string& checkpoint_directory, const std::string& key_file)
     : directory_(fs::path(absolute_path(checkpoint_directory)) / ".jobs"),
-      key_file_(absolute_path(key_file.empty() ? default_key_file() : std::move(key_file))),
+      key_file_(absolute_path(key_file.empty() ? default_key_file() : key_file)),
       lock_(lock_directory(directory_)),
       probe_{.path = directory_ + "/probe", .content = random_id()} {
   for (const std::string& name : list_directory(directory_)) {

@@ -27,7 +27,7 @@ class JobStore {
 
   /// An empty `key_file` means the default. Throws UsageError if the directory cannot be used, or
   /// another JobManager has it.
-  JobStore(const std::string& checkpoint_directory, std::string key_file);
+  JobStore(const std::string& checkpoint_directory, const std::string& key_file);
 
   const Probe& probe() const { return probe_; }
 

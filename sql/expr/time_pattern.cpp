@@ -309,12 +309,10 @@ std::optional<int64_t> read_time(string_view text) {
 
 std::optional<Int128> read_timestamp(string_view text) {
   const std::optional<int> year = take_digits(text, 4, 4);
-  const std::optional<int> month = take(text, "-") ? take_digits(text, 1, 2) : std::nullopt;
-  const std::optional<int> day = take(text, "-") ? take_digits(text, 1, 2) : std::nullopt;
-  if (!year || !month || !day || *month < 1 || *month > 12 || *day < 1 || *day > 31)
-    return std::nullopt;
-  const int64_t days =
-      days_from_civil({*year, *month, std::min(*day, days_in_month(*year, *month))});
+  const int month = take(text, "-") ? take_digits(text, 1, 2).value_or(0) : 0;
+  const int day = take(text, "-") ? take_digits(text, 1, 2).value_or(0) : 0;
+  if (!year || month < 1 || month > 12 || day < 1 || day > 31) return std::nullopt;
+  const int64_t days = days_from_civil({*year, month, std::min(day, days_in_month(*year, month))});
   if (text.empty()) return make_timestamp(days, 0);
   if (!take(text, " ") || std::ranges::count(text, ':') != 2) return std::nullopt;
   const std::optional<int64_t> nanos = parse_time(text, TimeSyntax::kLenient);

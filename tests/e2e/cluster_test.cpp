@@ -1,10 +1,10 @@
 // A keyed job on real JobManager and TaskManager processes, through faults and through the verbs.
 
-#include "tests/e2e/harness/keyed_cluster.h"
-
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+
+#include "tests/e2e/harness/keyed_cluster.h"
 
 namespace weir::e2e {
 namespace {
