@@ -312,6 +312,8 @@ void JobMaster::take_tasks_down() {
     services_.observer.on_failure(stuck, failed_task_);
     end({.error = stuck, .left_tasks_running = true});
   });
+  // They may all be gone, with only a savepoint still being written.
+  leave_attempt_if_over();
 }
 
 void JobMaster::restart_or_give_up() {

@@ -426,6 +426,21 @@ TEST_F(Savepoints, AJobGoesOnIfThatOfItsStopFails) {
   EXPECT_FALSE(result);
 }
 
+TEST_F(Savepoints, ACancellationDoesNotWaitForTasksThatHaveLeft) {
+  start();
+  master->stop({.savepoint_path = path, .on_savepoint = [](const std::optional<Error>&) {}});
+  for (const std::size_t subtask : {0, 1}) {
+    master->on_task_snapshot({.subtask = subtask}, BarrierId(1), {});
+  }
+  blocking.run_one(TimePoint::max());
+  main.run_one(main.now());
+  ASSERT_EQ(master->phase(), JobPhase::kClosing);
+  for (const std::size_t subtask : {0, 1}) master->on_task_exited({.subtask = subtask});
+  ASSERT_FALSE(result) << "it waits for its savepoint";
+  master->cancel();
+  EXPECT_EQ(result.value().outcome, Outcome::kCancelled);
+}
+
 TEST_F(Savepoints, ARepeatedCommandDoesNotRewindUnlessItIsFresh) {
   start();
   request();
