@@ -49,6 +49,12 @@ class Column {
     const std::size_t begin = row == 0 ? 0 : ends_[row - 1];
     return {data_.data() + begin, ends_[row] - begin};
   }
+  /// The same with a data() that is null for a null row, and for no other.
+  std::string_view nullable_bytes(std::size_t row) const {
+    if (is_null(row)) return {};
+    const std::string_view value = bytes(row);
+    return value.empty() ? std::string_view("") : value;
+  }
 
   /// Room for `rows` more rows and, in a kBytes column, `total_bytes` more bytes.
   void reserve(std::size_t rows, std::size_t total_bytes = 0);
@@ -61,6 +67,10 @@ class Column {
   void append_bytes(std::string_view value) {
     data_.append(value);
     finish_bytes();
+  }
+  /// A view whose data() is null makes a null row.
+  void append_nullable_bytes(std::string_view value) {
+    value.data() == nullptr ? append_null() : append_bytes(value);
   }
   /// To build a kBytes value in place, append to this buffer and then call finish_bytes().
   ByteBuffer& unfinished_bytes() { return data_; }

@@ -26,6 +26,10 @@ struct Origins {
   /// Such as "topic 'orders', partition 3".
   std::shared_ptr<const std::vector<std::string>> split_names;
   std::vector<Origin> rows;
+  /// The records themselves, kept only for a source that has dead letters: a kBytes column in a
+  /// form that its connector knows, and for each row its place there.
+  ColumnPtr records;
+  std::vector<RowIndex> record_of_row;
 };
 
 /// Rows held as columns. Copies are cheap and share the columns.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <string>
@@ -10,7 +11,7 @@ namespace weir {
 __extension__ using Int128 = __int128;
 __extension__ using UInt128 = unsigned __int128;
 
-/// Flink SQL's scalar types. Each comment says how a column holds the value.
+/// Flink SQL's types. Each comment says how a column holds the value.
 enum class TypeId : std::uint8_t {
   kNull,     ///< The type of a bare NULL; kBool, and every row is null.
   kBoolean,  ///< kBool: 0 or 1.
@@ -31,6 +32,9 @@ enum class TypeId : std::uint8_t {
   kTimestampLtz,       ///< kInt128: nanoseconds since the Unix epoch.
   kIntervalYearMonth,  ///< kInt64: months.
   kIntervalDayTime,    ///< kInt64: milliseconds.
+  kArray,              ///< kBytes, laid out as nested.h says, as are kMap and kRow.
+  kMap,
+  kRow,
 };
 
 /// The physical layouts of a column. They are few so that kernels are few.
@@ -41,6 +45,9 @@ enum class Storage : std::uint8_t {
   kInt128,  ///< Int128
   kBytes,   ///< Any number of bytes.
 };
+
+struct Field;
+using Schema = std::vector<Field>;
 
 struct DataType {
   /// The length of STRING and BYTES.
@@ -53,12 +60,18 @@ struct DataType {
   /// Fraction digits of a DECIMAL.
   std::int32_t scale = 0;
   bool nullable = true;
+  /// An ARRAY's element, a MAP's key and value, or a ROW's fields; null for a scalar. Equal lists
+  /// are one object that is never freed, so a type stays cheap to copy and to compare.
+  const Schema* children = nullptr;
 
   static constexpr DataType string() { return {.id = TypeId::kVarchar, .precision = kMaxLength}; }
   static constexpr DataType bytes() { return {.id = TypeId::kVarbinary, .precision = kMaxLength}; }
   static constexpr DataType decimal(std::int32_t precision, std::int32_t scale) {
     return {.id = TypeId::kDecimal, .precision = precision, .scale = scale};
   }
+  static DataType array(const DataType& element);
+  static DataType map(const DataType& key, const DataType& value);
+  static DataType row(Schema fields);
 
   constexpr bool is_integer() const { return id >= TypeId::kTinyInt && id <= TypeId::kBigInt; }
   constexpr bool is_floating() const { return id == TypeId::kFloat || id == TypeId::kDouble; }
@@ -68,7 +81,10 @@ struct DataType {
   constexpr bool is_timestamp() const {
     return id == TypeId::kTimestamp || id == TypeId::kTimestampLtz;
   }
+  constexpr bool is_nested() const { return id >= TypeId::kArray; }
 
+  /// The type of one of the children.
+  const DataType& child(std::size_t index) const;
   Storage storage() const;
   /// As in SQL: "DECIMAL(10, 2)", "STRING NOT NULL".
   std::string to_string() const;
@@ -82,7 +98,5 @@ struct Field {
 
   bool operator==(const Field&) const = default;
 };
-
-using Schema = std::vector<Field>;
 
 }  // namespace weir

@@ -28,6 +28,8 @@ struct DecodedRows {
   /// For each row, the message that held it; never decreasing. A message may hold any number of
   /// rows: a tombstone none, a JSON array several.
   std::vector<RowIndex> message_of_row;
+  /// For each row; or empty, if every row is an insert.
+  std::vector<RowKind> kinds;
   /// In message order. A rejected message gives no row.
   std::vector<Rejection> rejections;
   /// Messages that the format's own options say to drop, or to keep with a null in place of a

@@ -161,6 +161,9 @@ class JsonEncoder final : public Encoder {
       case TypeId::kBigInt:
       case TypeId::kIntervalYearMonth:
       case TypeId::kIntervalDayTime:
+      case TypeId::kArray:
+      case TypeId::kMap:
+      case TypeId::kRow:
         return write_integer(out, integer());
       case TypeId::kFloat:
       case TypeId::kDouble:

@@ -139,6 +139,9 @@ Mismatch append_value(Column& column, const DataType& type, const Token& token,
     case TypeId::kBigInt:
     case TypeId::kIntervalYearMonth:
     case TypeId::kIntervalDayTime:
+    case TypeId::kArray:
+    case TypeId::kMap:
+    case TypeId::kRow:
       return append_integer(column, type.id, token);
     case TypeId::kFloat:
       return append_floating(column, parse_float(trimmed_text(token)), trimmed_text(token));

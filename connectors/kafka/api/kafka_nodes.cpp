@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "connectors/kafka/sink/kafka_sink.h"
 #include "connectors/kafka/source/kafka_source.h"
+#include "connectors/kafka/source/record_decoder.h"
 #include "connectors/kafka/table/table_options.h"
 #include "runtime/api/event_time.h"
 #include "runtime/api/function_host.h"
@@ -41,13 +42,14 @@ class UserDecoder final : public ObjectDecoder {
     host_.call([&] { function_->open(host_); });
   }
 
-  DecodedObjects decode(const TopicPartition& partition, const Fetched& fetched, std::size_t first,
-                        std::size_t count) override {
+  DecodedObjects decode(const RecordRun& run) override {
+    const auto& [partition, fetched, first, count] = run;
     DecodedObjects objects;
     abi::KafkaRecord record{.topic = partition.topic, .partition = partition.partition};
     for (std::size_t i = first; i < first + count; ++i) {
       record.offset = fetched.positions[i].offset;
-      record.timestamp = fetched.timestamps[i] < 0 ? abi::kNoTimestamp : fetched.timestamps[i];
+      const std::int64_t timestamp = fetched.timestamp(i);
+      record.timestamp = timestamp < 0 ? abi::kNoTimestamp : timestamp;
       record.key = unless_null(fetched.keys[i]);
       record.value = unless_null(fetched.values[i]);
       try {

@@ -2,6 +2,7 @@ weir_library(weir_kafka_client
   SOURCES
     cluster.cpp
     consumer.cpp
+    dead_letter.cpp
     handle.cpp
     producer.cpp
     properties.cpp

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "connectors/kafka/client/handle.h"
+#include "connectors/kafka/client/headers.h"
 
 namespace weir::kafka {
 namespace {
@@ -45,6 +46,39 @@ std::optional<Offset> truncation_point(std::string_view reason) {
   reason.remove_prefix(label + kLabel.size());
   // It is negative if the leader knows none of the epochs that were read.
   return std::max<Offset>(0, parse_integer(reason.substr(0, reason.find(' '))).value_or(0));
+}
+
+std::int64_t Fetched::timestamp(std::size_t record) const {
+  return rd_kafka_message_timestamp(messages[record], nullptr);
+}
+
+std::string_view Fetched::timestamp_type(std::size_t record) const {
+  rd_kafka_timestamp_type_t type = RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
+  rd_kafka_message_timestamp(messages[record], &type);
+  if (type == RD_KAFKA_TIMESTAMP_CREATE_TIME) return "CreateTime";
+  return type == RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME ? "LogAppendTime" : "NoTimestampType";
+}
+
+std::optional<std::int32_t> Fetched::leader_epoch(std::size_t record) const {
+  const std::int32_t epoch = rd_kafka_message_leader_epoch(messages[record]);
+  return epoch < 0 ? std::nullopt : std::optional(epoch);
+}
+
+void Fetched::append_headers(std::size_t record, ByteBuffer& headers) const {
+  rd_kafka_headers_t* all = nullptr;
+  const rd_kafka_resp_err_t code = rd_kafka_message_headers(messages[record], &all);
+  if (code == RD_KAFKA_RESP_ERR__NOENT) return;
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    throw PermanentError(std::string("its headers cannot be read: ") + rd_kafka_err2str(code));
+  }
+  const char* name = nullptr;
+  const void* value = nullptr;
+  std::size_t size = 0;
+  for (std::size_t index = 0;
+       rd_kafka_header_get_all(all, index, &name, &value, &size) == RD_KAFKA_RESP_ERR_NO_ERROR;
+       ++index) {
+    append_header(name, view_of(value, size), headers);
+  }
 }
 
 struct Consumer::State {
@@ -107,7 +141,6 @@ struct Consumer::State {
   /// These own the bytes that `fetched` points to.
   std::vector<rd_kafka_message_t*> messages;
   Fetched fetched;
-  bool keeps_timestamps = false;
 };
 
 Consumer::Consumer(Properties properties, Isolation isolation, std::function<void()> on_ready)
@@ -115,8 +148,6 @@ Consumer::Consumer(Properties properties, Isolation isolation, std::function<voi
                                      std::move(on_ready))) {}
 
 Consumer::~Consumer() = default;
-
-void Consumer::keep_timestamps() { state_->keeps_timestamps = true; }
 
 void Consumer::assign(const Offsets& starts) {
   for (const auto& [partition, offset] : starts) {
@@ -137,7 +168,7 @@ const Fetched& Consumer::poll(std::size_t most_records, Duration wait) {
   fetched.positions.clear();
   fetched.keys.clear();
   fetched.values.clear();
-  fetched.timestamps.clear();
+  fetched.messages.clear();
   fetched.ends.clear();
   fetched.gaps.clear();
 
@@ -162,8 +193,7 @@ const Fetched& Consumer::poll(std::size_t most_records, Duration wait) {
     fetched.positions.push_back({partition, message->offset});
     fetched.keys.push_back(view_of(message->key, message->key_len));
     fetched.values.push_back(view_of(message->payload, message->len));
-    if (state.keeps_timestamps)
-      fetched.timestamps.push_back(rd_kafka_message_timestamp(message, nullptr));
+    fetched.messages.push_back(message);
   }
   return fetched;
 }

@@ -9,8 +9,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/byte_buffer.h"
 #include "base/time.h"
 #include "connectors/kafka/client/cluster.h"
+
+struct rd_kafka_message_s;  // NOLINT(readability-identifier-naming): librdkafka's name.
 
 namespace weir::kafka {
 
@@ -35,8 +38,7 @@ struct Fetched {
   std::vector<Position> positions;
   std::vector<std::string_view> keys;
   std::vector<std::string_view> values;
-  /// In epoch milliseconds, or -1. Empty unless the consumer was told to keep them.
-  std::vector<std::int64_t> timestamps;
+  std::vector<const rd_kafka_message_s*> messages;
 
   /// A partition had nothing more to read before this offset. That also passes over commit
   /// markers and aborted records, which are never seen.
@@ -44,6 +46,15 @@ struct Fetched {
   std::vector<Gap> gaps;
 
   bool empty() const { return positions.empty() && ends.empty() && gaps.empty(); }
+
+  // What few readers need is looked up on demand.
+  /// In epoch milliseconds, or -1.
+  std::int64_t timestamp(std::size_t record) const;
+  /// As Java's client names it: "CreateTime", "LogAppendTime" or "NoTimestampType".
+  std::string_view timestamp_type(std::size_t record) const;
+  std::optional<std::int32_t> leader_epoch(std::size_t record) const;
+  /// As headers.h lays them out. Throws PermanentError if they cannot be read.
+  void append_headers(std::size_t record, ByteBuffer& headers) const;
 };
 
 /// Where a log was cut back to, if that is what the client's reason for an offset reset says.
@@ -63,9 +74,6 @@ class Consumer {
   /// commit() needs a 'group.id'.
   Consumer(Properties properties, Isolation isolation, std::function<void()> on_ready = nullptr);
   ~Consumer();
-
-  /// Makes poll() fill Fetched::timestamps.
-  void keep_timestamps();
 
   /// Starts reading partitions, or moves within ones that have been released.
   void assign(const Offsets& starts);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,6 +22,12 @@ struct OutgoingRecord {
   std::string_view key;
   std::string_view value;
   std::int32_t partition = kAnyPartition;
+  /// In epoch milliseconds. With none, the record is stamped when it is sent.
+  std::optional<std::int64_t> timestamp;
+  /// As headers.h lays them out.
+  std::string_view headers;
+  /// Empty for the topic of whoever is given the record.
+  std::string_view topic;
 };
 
 /// The size of a batch that holds this record alone, which is what a broker holds against a

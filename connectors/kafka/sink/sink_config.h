@@ -29,10 +29,19 @@ enum class Partitioner : std::uint8_t {
 /// What to do with a checkpoint's pending output when the commit markers contradict it.
 enum class RecoveryPolicy : std::uint8_t { kFail, kReplay, kSkip };
 
-/// A kBytes column each, with a value for every row.
+/// Each column that is there has a value for every row.
 struct EncodedRecords {
+  /// kBytes.
   std::optional<Column> keys;
   Column values;
+  /// kInt64. A null leaves the choice to the partitioner.
+  ColumnPtr partitions;
+  /// kInt64, in epoch milliseconds. A null takes the time of sending.
+  ColumnPtr timestamps;
+  /// kBytes, as client/headers.h lays them out.
+  ColumnPtr headers;
+  /// kBytes. Only for a sink with a list or a pattern of topics.
+  ColumnPtr topics;
 };
 
 /// Turns rows into records. One instance serves one subtask.

@@ -5,6 +5,7 @@ weir_library(weir_kafka_source
     offset_committer.cpp
     offset_gauges.cpp
     offset_rules.cpp
+    record_emitter.cpp
     source_coordinator.cpp
     source_reader.cpp
     source_state.cpp

@@ -10,10 +10,9 @@
 #include <vector>
 
 #include "connectors/kafka/client/cluster.h"
-#include "connectors/kafka/client/consumer.h"
 #include "runtime/graph/operator.h"
 #include "runtime/graph/watermark.h"
-#include "runtime/table/format.h"
+#include "runtime/table/bad_rows.h"
 
 namespace weir::kafka {
 
@@ -30,36 +29,8 @@ struct OffsetRule {
   std::string to_string() const;
 };
 
-/// Turns records into rows. One instance serves one subtask.
-class RecordDecoder {
- public:
-  virtual ~RecordDecoder() = default;
-
-  virtual DecodedRows decode(std::span<const std::string_view> keys,
-                             std::span<const std::string_view> values) = 0;
-};
-
-struct DecodedObjects {
-  /// Null if the records gave no value.
-  BatchPtr batch;
-  Watermark proposed_watermark = kNoWatermark;
-  /// Records are numbered from the first that was decoded.
-  std::vector<Rejection> rejections;
-  /// Good records that gave no value.
-  std::size_t filtered = 0;
-};
-
-/// Turns records into the values of a C++ job. One instance serves one subtask.
-class ObjectDecoder {
- public:
-  virtual ~ObjectDecoder() = default;
-
-  /// Takes `count` records of `fetched` from `first` on, which are all of `partition`.
-  virtual DecodedObjects decode(const TopicPartition& partition, const Fetched& fetched,
-                                std::size_t first, std::size_t count) = 0;
-  /// As in Operator.
-  virtual void close() = 0;
-};
+class RecordDecoder;
+class ObjectDecoder;
 
 enum class CommitMode : std::uint8_t { kNever, kOnCheckpoint, kPeriodic };
 
@@ -78,7 +49,7 @@ struct SourceConfig {
   CommitMode commit_mode = CommitMode::kNever;
   Duration commit_interval{0};
 
-  bool skip_bad_records = false;
+  BadRowPolicy bad_records = BadRowPolicy::kFail;
   bool skip_lost_records = false;
   std::size_t records_per_batch = 1024;
 

@@ -8,8 +8,6 @@
 #include "base/log.h"
 #include "connectors/kafka/source/assignment.h"
 #include "connectors/kafka/source/metric_names.h"
-#include "runtime/data/row_batch.h"
-#include "runtime/metrics/names.h"
 
 namespace weir::kafka {
 namespace {
@@ -18,44 +16,29 @@ using namespace std::chrono_literals;
 
 constexpr Duration kLastCommitPatience = 5s;
 
-std::size_t count_distinct(std::span<const RowIndex> ascending) {
-  std::size_t count = ascending.empty() ? 0 : 1;
-  for (std::size_t i = 1; i < ascending.size(); ++i) count += ascending[i] != ascending[i - 1];
-  return count;
-}
-
 }  // namespace
 
 SourceReader::SourceReader(const SourceConfig& config, const OperatorContext& context,
                            std::shared_ptr<TopicWatcher> watcher)
     : config_(config),
       context_(context),
-      decoder_(config.make_decoder ? config.make_decoder() : nullptr),
-      object_decoder_(config.make_object_decoder ? config.make_object_decoder(context) : nullptr),
-      records_in_(context.metrics.counter(weir::metric::kRecordsIn)),
-      records_filtered_(context.metrics.counter(weir::metric::kRecordsFiltered)),
-      records_rejected_(context.metrics.counter(weir::metric::kRecordsRejected)),
-      values_ignored_(context.metrics.counter(metric::kValuesIgnored)),
       offsets_lost_(context.metrics.counter(metric::kOffsetsLost)),
       topics_(decode_source_identity(context.coordinator_state).topics),
       splits_(decode_splits(context.restored.bytes)),
       watermarks_(config.make_watermarks ? config.make_watermarks() : nullptr),
+      emitter_(config, context, watermarks_),
       next_commit_(Clock::now() + config.commit_interval),
       watcher_(std::move(watcher)),
       subscription_(watcher_->subscribe(context.wake)),
       gauges_(context.metrics, *watcher_, splits_),
       consumer_(config.properties, config.isolation, context.wake),
       committer_(consumer_, gauges_, context.metrics) {
-  if (object_decoder_) consumer_.keep_timestamps();
   start_reading(0);
 }
 
 /// Takes on the splits from `first_split` on.
 void SourceReader::start_reading(std::size_t first_split) {
-  auto names = std::make_shared<std::vector<std::string>>();
-  for (const Split& split : splits_) names->push_back(split.partition.to_string());
-  split_names_ = std::move(names);
-
+  emitter_.name_splits(splits_);
   Offsets starts;
   std::map<TopicPartition, std::uint32_t> indexes;
   for (std::size_t index = first_split; index < splits_.size(); ++index) {
@@ -94,7 +77,7 @@ Source::Status SourceReader::poll(Output& out) {
 
 void SourceReader::emit_records(const Fetched& fetched, Output& out) {
   // Run by run, since a run is of one partition: it has one bound, and one new position.
-  const Positions all = fetched.positions;
+  const std::span<const Fetched::Position> all = fetched.positions;
   for (std::size_t begin = 0, end = 0; begin < all.size(); begin = end) {
     const PartitionIndex partition = all[begin].partition;
     while (end < all.size() && all[end].partition == partition) ++end;
@@ -102,78 +85,13 @@ void SourceReader::emit_records(const Fetched& fetched, Output& out) {
     const std::optional<Offset> stop = splits_[split].stop_offset;
     std::size_t count = end - begin;
     while (stop && count > 0 && all[begin + count - 1].offset >= *stop) --count;
-    if (count > 0 && object_decoder_) {
-      emit_objects(all.subspan(begin, count),
-                   object_decoder_->decode(splits_[split].partition, fetched, begin, count), out);
-    } else if (count > 0) {
-      emit_rows(all.subspan(begin, count),
-                decoder_->decode(std::span(fetched.keys).subspan(begin, count),
-                                 std::span(fetched.values).subspan(begin, count)),
-                out);
-    }
+    if (count > 0) emitter_.emit(split, {splits_[split].partition, fetched, begin, count}, out);
     advance(partition, all[end - 1].offset + 1);
     if (config_.idle_timeout) {
       last_active_at_[split] = Clock::now();
       watermarks_.set_idle(split, false);
     }
   }
-}
-
-void SourceReader::emit_rows(Positions positions, DecodedRows rows, Output& out) {
-  records_in_.add(positions.size());
-  for (const Rejection& rejection : rows.rejections) {
-    reject(positions[rejection.message], rejection.cause);
-  }
-  const std::size_t rejected = rows.rejections.size() + rows.ignored_messages;
-  records_rejected_.add(rows.ignored_messages);
-  records_filtered_.add(positions.size() - rejected - count_distinct(rows.message_of_row));
-  values_ignored_.add(rows.ignored_values);
-  if (rows.message_of_row.empty()) return;
-
-  const auto origins = std::make_shared<Origins>(split_names_);
-  const std::uint32_t split = split_of_[positions.front().partition];
-  origins->rows.resize(rows.message_of_row.size());
-  for (std::size_t row = 0; row < origins->rows.size(); ++row) {
-    origins->rows[row] = {split, positions[rows.message_of_row[row]].offset};
-  }
-  std::vector<ColumnPtr> columns;
-  columns.reserve(rows.columns.size());
-  for (Column& column : rows.columns) columns.push_back(share(std::move(column)));
-  const auto batch =
-      std::make_shared<const RowBatch>(origins->rows.size(), std::move(columns), nullptr, origins);
-  try {
-    watermarks_.observe(*batch, origins->rows);
-  } catch (const RowError& error) {
-    throw PermanentError(fmt::format("cannot compute the watermark of the row from {}: {}",
-                                     batch->origin_of(error.row()), error.what()));
-  }
-  out.emit(batch);
-}
-
-void SourceReader::emit_objects(Positions positions, const DecodedObjects& objects, Output& out) {
-  records_in_.add(positions.size());
-  for (const Rejection& rejection : objects.rejections) {
-    reject(positions[rejection.message], rejection.cause);
-  }
-  records_filtered_.add(objects.filtered);
-  if (!objects.batch) return;
-  watermarks_.observe(split_of_[positions.front().partition], objects.proposed_watermark);
-  out.emit(objects.batch);
-}
-
-void SourceReader::reject(const Fetched::Position& position, const std::string& cause) {
-  records_rejected_.add();
-  if (config_.skip_bad_records && Clock::now() < next_rejection_log_) return;
-  const std::string what =
-      fmt::format("record at {}, offset {}: {}", (*split_names_)[split_of_[position.partition]],
-                  position.offset, cause);
-  if (!config_.skip_bad_records) {
-    throw PermanentError(fmt::format(
-        "cannot read the {}. To pass over such records, set 'scan.errors.policy' to 'skip'", what));
-  }
-  next_rejection_log_ = Clock::now() + 1s;
-  log::warn(fmt::format("Skipping the {} ({} so far in this subtask)", what,
-                        with_commas(records_rejected_.value())));
 }
 
 void SourceReader::advance(PartitionIndex partition, Offset next_offset) {
@@ -288,7 +206,7 @@ void SourceReader::on_checkpoint_complete(BarrierId barrier) {
 
 void SourceReader::close() {
   committer_.finish(Deadline(kLastCommitPatience, context_.cancelled));
-  if (object_decoder_) object_decoder_->close();
+  emitter_.close();
 }
 
 }  // namespace weir::kafka

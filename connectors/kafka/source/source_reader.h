@@ -11,6 +11,7 @@
 #include "connectors/kafka/client/consumer.h"
 #include "connectors/kafka/source/offset_committer.h"
 #include "connectors/kafka/source/offset_gauges.h"
+#include "connectors/kafka/source/record_emitter.h"
 #include "connectors/kafka/source/source_config.h"
 #include "connectors/kafka/source/source_state.h"
 #include "connectors/kafka/source/topic_watcher.h"
@@ -32,8 +33,6 @@ class SourceReader final : public Source {
   void close() override;
 
  private:
-  using Positions = std::span<const Fetched::Position>;
-
   struct Gap {
     TimePoint noticed_at;
     std::optional<Offset> cut_back_to;
@@ -41,9 +40,6 @@ class SourceReader final : public Source {
 
   void start_reading(std::size_t first_split);
   void emit_records(const Fetched& fetched, Output& out);
-  void emit_rows(Positions positions, DecodedRows rows, Output& out);
-  void emit_objects(Positions positions, const DecodedObjects& objects, Output& out);
-  void reject(const Fetched::Position& position, const std::string& cause);
   void advance(PartitionIndex partition, Offset next_offset);
 
   void follow_topics();
@@ -54,12 +50,6 @@ class SourceReader final : public Source {
 
   const SourceConfig& config_;
   const OperatorContext& context_;
-  const std::unique_ptr<RecordDecoder> decoder_;
-  const std::unique_ptr<ObjectDecoder> object_decoder_;
-  Counter& records_in_;
-  Counter& records_filtered_;
-  Counter& records_rejected_;
-  Counter& values_ignored_;
   Counter& offsets_lost_;
 
   /// With the partitions known so far, whoever reads them.
@@ -67,9 +57,9 @@ class SourceReader final : public Source {
   std::vector<Split> splits_;
   /// For each partition that the consumer has been given, its place in splits_.
   std::vector<std::uint32_t> split_of_;
-  std::shared_ptr<const std::vector<std::string>> split_names_;
   std::size_t splits_being_read_ = 0;
   SplitWatermarks watermarks_;
+  RecordEmitter emitter_;
   /// For each split, when it last gave a record, or was taken on.
   std::vector<TimePoint> last_active_at_;
   /// Partitions whose next offset the broker lacks.
@@ -78,7 +68,6 @@ class SourceReader final : public Source {
   /// The positions at the newest barrier.
   std::pair<BarrierId, Offsets> at_barrier_;
   TimePoint next_commit_;
-  TimePoint next_rejection_log_;
 
   const std::shared_ptr<TopicWatcher> watcher_;
   std::shared_ptr<const TopicView> last_view_;

@@ -10,10 +10,7 @@ class ValueDecoder final : public RecordDecoder {
  public:
   explicit ValueDecoder(std::unique_ptr<Decoder> values) : values_(std::move(values)) {}
 
-  DecodedRows decode(std::span<const std::string_view> /*keys*/,
-                     std::span<const std::string_view> values) override {
-    return values_->decode(values);
-  }
+  DecodedRows decode(const RecordRun& run) override { return values_->decode(run.values()); }
 
  private:
   std::unique_ptr<Decoder> values_;
@@ -25,13 +22,12 @@ class KeyAndValueDecoder final : public RecordDecoder {
                      std::vector<bool> is_from_key)
       : keys_(std::move(keys)), values_(std::move(values)), is_from_key_(std::move(is_from_key)) {}
 
-  DecodedRows decode(std::span<const std::string_view> keys,
-                     std::span<const std::string_view> values) override {
-    DecodedRows key_rows = keys_->decode(keys);
+  DecodedRows decode(const RecordRun& run) override {
+    DecodedRows key_rows = keys_->decode(run.keys());
     std::vector<Rejection> bad_keys = std::move(key_rows.rejections);
     // Each key column gets one more row, a NULL, for the records whose key gave none.
     const auto no_key = static_cast<RowIndex>(key_rows.message_of_row.size());
-    std::vector<RowIndex> key_row_of(keys.size(), no_key);
+    std::vector<RowIndex> key_row_of(run.count, no_key);
     for (RowIndex row = 0; row < no_key; ++row) {
       const RowIndex message = key_rows.message_of_row[row];
       if (std::exchange(key_row_of[message], row) != no_key) {
@@ -39,7 +35,7 @@ class KeyAndValueDecoder final : public RecordDecoder {
       }
     }
 
-    DecodedRows rows = values_->decode(values);
+    DecodedRows rows = values_->decode(run.values());
     if (!bad_keys.empty()) reject_records(std::move(bad_keys), rows);
     rows.ignored_values += key_rows.ignored_values + key_rows.ignored_messages;
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "connectors/kafka/sink/sink_config.h"
-#include "connectors/kafka/source/source_config.h"
+#include "connectors/kafka/source/record_decoder.h"
 #include "runtime/table/plugins.h"
 
 namespace weir::kafka {

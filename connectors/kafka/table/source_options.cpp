@@ -130,7 +130,7 @@ void parse_policies(const OptionMap& all, Notices& notices, SourceConfig& config
   const auto skips = [&](std::string_view key) {
     return options.choice<bool>(key, {{"fail", false}, {"skip", true}}).value_or(false);
   };
-  config.skip_bad_records = skips("errors.policy");
+  config.bad_records = skips("errors.policy") ? BadRowPolicy::kSkip : BadRowPolicy::kFail;
   config.skip_lost_records = skips("data-loss.policy");
   for (const auto& [key, value] : all) {
     if (!key.starts_with("scan.watermark.")) continue;

@@ -140,7 +140,9 @@ TEST_F(KafkaTable, KeyColumnsTravelInTheKeyAndABadKeyRejectsOnlyItsRecord) {
   const std::vector<std::string_view> keys = {R"({"id":1})", "{", {}, R"({"id":4})"};
   const std::vector<std::string_view> values = {
       R"({"note":"a"})", R"({"note":"b"})", R"({"note":"c"})", {}};
-  DecodedRows rows = layout.plan_decoder({0, 1})()->decode(keys, values);
+  const Fetched fetched{.keys = {keys.begin(), keys.end()},
+                        .values = {values.begin(), values.end()}};
+  DecodedRows rows = layout.plan_decoder({0, 1})()->decode({{}, fetched, 0, keys.size()});
   EXPECT_THAT(rows.message_of_row, ElementsAre(0, 2));
   ASSERT_EQ(rows.rejections.size(), 1U);
   EXPECT_EQ(rows.rejections[0].message, 1U);

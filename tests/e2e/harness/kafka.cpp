@@ -133,6 +133,21 @@ bool is_from_coordinator(const Event& answer) {
   return true;
 }
 
+Headers headers_of(const rd_kafka_message_t& message) {
+  Headers headers;
+  rd_kafka_headers_t* all = nullptr;
+  if (rd_kafka_message_headers(&message, &all) != RD_KAFKA_RESP_ERR_NO_ERROR) return headers;
+  for (std::size_t index = 0; index < rd_kafka_header_cnt(all); ++index) {
+    const char* name = nullptr;
+    const void* value = nullptr;
+    std::size_t size = 0;
+    check(rd_kafka_header_get_all(all, index, &name, &value, &size), "read a header");
+    headers.emplace_back(name, std::nullopt);
+    if (value != nullptr) headers.back().second.emplace(static_cast<const char*>(value), size);
+  }
+  return headers;
+}
+
 }  // namespace
 
 std::string test_variable(const std::string& name) {
@@ -293,12 +308,19 @@ void Writer::write(const std::string& topic, const Records& records) {
   }
   const std::string doing = "write to " + topic;
   for (const Record& record : records) {
+    // The message takes them over.
+    rd_kafka_headers_t* headers = rd_kafka_headers_new(record.headers.size());
+    for (const auto& [name, value] : record.headers) {
+      rd_kafka_header_add(headers, name.c_str(), -1, value ? value->data() : nullptr,
+                          value ? std::ssize(*value) : 0);
+    }
     check(rd_kafka_producev(
               client_.get(), RD_KAFKA_VTYPE_TOPIC, topic.c_str(), RD_KAFKA_VTYPE_PARTITION,
               record.partition, RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY,
               record.key ? record.key->data() : nullptr, record.key ? record.key->size() : 0,
-              RD_KAFKA_VTYPE_VALUE, record.value.data(), record.value.size(),
-              RD_KAFKA_VTYPE_TIMESTAMP, record.timestamp, RD_KAFKA_VTYPE_END),
+              RD_KAFKA_VTYPE_VALUE, record.is_tombstone ? nullptr : record.value.data(),
+              record.value.size(), RD_KAFKA_VTYPE_HEADERS, headers, RD_KAFKA_VTYPE_TIMESTAMP,
+              record.timestamp, RD_KAFKA_VTYPE_END),
           doing);
   }
   const auto reports = own(rd_kafka_queue_get_main(client_.get()), rd_kafka_queue_destroy);
@@ -351,7 +373,11 @@ const Records& Reader::records() {
     if (message->key != nullptr)
       record.key.emplace(static_cast<char*>(message->key), message->key_len);
     if (message->len > 0) record.value.assign(static_cast<char*>(message->payload), message->len);
+    record.is_tombstone = message->payload == nullptr;
     record.partition = message->partition;
+    record.offset = message->offset;
+    record.timestamp = rd_kafka_message_timestamp(message.get(), nullptr);
+    record.headers = headers_of(*message);
   }
   return records_;
 }
