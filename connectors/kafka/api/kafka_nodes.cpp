@@ -164,14 +164,11 @@ void plan_sink(const api::NodeSpec& spec, const api::PlanContext& context,
   config.make_object_encoder = [spec](const OperatorContext& subtask) {
     return std::make_unique<UserEncoder>(spec, subtask);
   };
+  config.has_own_partitioner = spec.option("own partitioner").has_value();
 
-  node.details = {
-      fmt::format("kafka topic {}, {} partitioner", quote(config.topic),
-                  spec.option("own partitioner") ? "its own" : to_string(config.partitioner)),
-      to_string(config.guarantee)};
+  node.details = describe(config);
   if (config.guarantee == Guarantee::kExactlyOnce) {
     node.uid = std::string(kExactlyOnceUidPrefix) + config.prefix;
-    node.details[1] += ", transactional id prefix " + quote(config.prefix);
   } else {
     // Its state only says which topic it writes, so two such sinks may trade theirs.
     node.uid = "sink:" + config.topic;

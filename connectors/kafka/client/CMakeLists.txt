@@ -6,6 +6,7 @@ weir_library(weir_kafka_client
     handle.cpp
     producer.cpp
     properties.cpp
+    topic_pattern.cpp
     topic_queue.cpp
   PUBLIC weir_base
-  PRIVATE PkgConfig::rdkafka)
+  PRIVATE PkgConfig::pcre2 PkgConfig::rdkafka)

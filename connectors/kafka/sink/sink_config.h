@@ -1,15 +1,18 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/time.h"
 #include "connectors/kafka/client/producer.h"
 #include "connectors/kafka/client/properties.h"
+#include "connectors/kafka/client/topic_pattern.h"
 #include "runtime/data/row_batch.h"
 #include "runtime/graph/operator.h"
 
@@ -67,11 +70,34 @@ class ObjectEncoder {
   virtual void close() = 0;
 };
 
+/// Holds records back, and writes only the newest of each key.
+struct UpsertBuffer {
+  /// How many distinct keys make it drain.
+  std::size_t max_rows = 0;
+  /// How long a record may wait.
+  Duration interval{0};
+};
+
 struct SinkConfig {
+  /// If not, each record must name its topic.
+  bool has_one_topic() const { return !topic.empty(); }
+
   Properties properties;
+  /// One of these three is set: the topic, or those that a record may name.
   std::string topic;
+  std::vector<std::string> topic_list;
+  std::optional<TopicPattern> topic_pattern;
+
   Guarantee guarantee = Guarantee::kAtLeastOnce;
   Partitioner partitioner = Partitioner::kDefault;
+  /// The object encoder names the partitions.
+  bool has_own_partitioner = false;
+  std::optional<UpsertBuffer> buffer;
+
+  /// Takes the rows that cannot be written. If it is empty, such a row stops the job.
+  std::string errors_topic;
+  /// The records are dead letters already, so one that is too large is cut to fit.
+  bool holds_dead_letters = false;
 
   // For exactly-once.
   std::string prefix;

@@ -52,14 +52,12 @@ class KafkaConnector final : public Connector {
     config.make_encoder = layout.plan_encoder();
 
     ConnectorPlan plan{.uid = "sink:" + table.name,
-                       .details = {fmt::format("kafka topic {}, {} partitioner",
-                                               quote(config.topic), to_string(config.partitioner)),
-                                   to_string(config.guarantee), layout.to_string()},
+                       .details = describe(config),
                        .parallelism = parallelism_of(table, "sink.parallelism")};
+    plan.details.push_back(layout.to_string());
     if (config.guarantee == Guarantee::kExactlyOnce) {
       plan.uid = std::string(kExactlyOnceUidPrefix) + config.prefix;
       plan.uid_option = "sink.transactional-id-prefix";
-      plan.details[1] += ", transactional id prefix " + quote(config.prefix);
     }
     plan.factory = make_sink(std::move(config), pool_);
     return plan;

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.h"
 #include "connectors/kafka/sink/marker_topic.h"
@@ -18,6 +20,44 @@ constexpr Duration kLongestDefaultTimeout = 15min;
 /// The older key wins, as in Flink.
 std::string_view guarantee_key(const OptionReader& options) {
   return options.has("sink.semantic") ? "sink.semantic" : "sink.delivery-guarantee";
+}
+
+void parse_destination(const OptionReader& options, SinkConfig& config) {
+  TopicChoice choice = parse_topic_choice(options);
+  if (choice.names.size() == 1) {
+    config.topic = std::move(choice.names.front());
+  } else {
+    config.topic_list = std::move(choice.names);
+    config.topic_pattern = std::move(choice.pattern);
+  }
+
+  constexpr std::string_view kErrors = "sink.errors.topic";
+  if (!options.choice<bool>("sink.errors.policy", {{"fail", false}, {"dead-letter", true}})
+           .value_or(false)) {
+    if (options.has(kErrors)) options.fail(kErrors, "needs 'sink.errors.policy' = 'dead-letter'");
+    return;
+  }
+  if (!options.has(kErrors)) options.fail(kErrors, "is required for the policy 'dead-letter'");
+  config.errors_topic = options.required(kErrors);
+  check_topic_name(options, kErrors, config.errors_topic);
+  if (config.errors_topic == config.topic ||
+      std::ranges::contains(config.topic_list, config.errors_topic)) {
+    options.fail(kErrors, "names a topic that the sink writes its rows to");
+  }
+}
+
+std::optional<UpsertBuffer> parse_buffer(const OptionReader& options) {
+  constexpr std::string_view kRows = "sink.buffer-flush.max-rows";
+  constexpr std::string_view kInterval = "sink.buffer-flush.interval";
+  const std::int64_t rows =
+      options.integer(kRows, 0, std::numeric_limits<std::int32_t>::max()).value_or(0);
+  const Duration interval = options.duration(kInterval).value_or(Duration(0));
+  if ((rows > 0) != (interval > Duration(0))) {
+    options.fail(rows > 0 ? kRows : kInterval,
+                 fmt::format("needs '{}' to be above zero too", rows > 0 ? kInterval : kRows));
+  }
+  if (rows == 0) return std::nullopt;
+  return UpsertBuffer{.max_rows = static_cast<std::size_t>(rows), .interval = interval};
 }
 
 void parse_acks(const OptionReader& options, Notices& notices, SinkConfig& config) {
@@ -102,18 +142,37 @@ std::string to_string(Partitioner partitioner) {
   return partitioner == Partitioner::kFixed ? "fixed" : "round-robin";
 }
 
+std::vector<std::string> describe(const SinkConfig& config) {
+  std::string topics = "topic " + quote(config.topic);
+  if (config.topic_pattern) {
+    topics = "topics matching " + quote(config.topic_pattern->text());
+  } else if (!config.has_one_topic()) {
+    topics = fmt::format("topic '{}'", fmt::join(config.topic_list, "', '"));
+  }
+  std::vector<std::string> lines = {
+      fmt::format("kafka {}, {} partitioner", topics,
+                  config.has_own_partitioner ? "its own" : to_string(config.partitioner)),
+      to_string(config.guarantee)};
+  if (config.guarantee == Guarantee::kExactlyOnce) {
+    lines.back() += ", transactional id prefix " + quote(config.prefix);
+  }
+  if (config.buffer) {
+    lines.push_back(fmt::format("buffers the newest row of up to {}, for {}",
+                                count_of(config.buffer->max_rows, "key"),
+                                to_text(config.buffer->interval)));
+  }
+  if (!config.errors_topic.empty()) {
+    lines.push_back("refused rows go to topic " + quote(config.errors_topic));
+  }
+  return lines;
+}
+
 SinkConfig parse_sink_options(const OptionMap& all, const PlanningContext& context) {
   const OptionReader options(all);
-  const std::vector<std::string> topics = parse_topics(options);
-  if (topics.size() > 1)
-    options.fail("topic", "must name one topic: a list is not supported yet for a sink");
-  if (options.has("sink.errors.topic")) options.fail("sink.errors.topic", "is not supported yet");
-  if (!equals_ignore_case(options.text("sink.errors.policy").value_or("fail"), "fail")) {
-    options.fail("sink.errors.policy", "must be 'fail': dead letters are not supported yet");
-  }
-
-  SinkConfig config{.properties = client_properties(all, kPropertiesPrefix, context.notices),
-                    .topic = topics.front()};
+  SinkConfig config;
+  parse_destination(options, config);
+  config.properties = client_properties(all, kPropertiesPrefix, context.notices);
+  config.buffer = parse_buffer(options);
   config.guarantee =
       options
           .choice<Guarantee>(guarantee_key(options), {{"none", Guarantee::kNone},

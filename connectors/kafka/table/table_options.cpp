@@ -49,6 +49,8 @@ constexpr auto kKeys = std::to_array<std::string_view>({
     "sink.recovery.policy",
     "sink.errors.policy",
     "sink.errors.topic",
+    "sink.buffer-flush.max-rows",
+    "sink.buffer-flush.interval",
 });
 
 }  // namespace
@@ -75,6 +77,17 @@ void check_topic_name(const OptionReader& options, std::string_view key, const s
                                   "letters, digits, '.', '_' and '-'",
                                   quote(name), kLongest));
   }
+}
+
+TopicChoice parse_topic_choice(const OptionReader& options) {
+  if (!options.has("topic-pattern")) return {.names = parse_topics(options)};
+  if (options.has("topic")) options.fail("topic-pattern", "cannot be set together with 'topic'");
+  std::string regex = options.required("topic-pattern");
+  TopicChoice choice;
+  if (const auto error = error_from([&] { choice.pattern.emplace(std::move(regex)); })) {
+    options.fail("topic-pattern", fmt::format("is not a regular expression: {}", error->what()));
+  }
+  return choice;
 }
 
 std::vector<std::string> parse_topics(const OptionReader& options) {
