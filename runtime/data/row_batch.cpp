@@ -15,6 +15,18 @@ std::vector<T> take_from(const std::vector<T>& values, std::span<const RowIndex>
   return taken;
 }
 
+/// Copies just the records that are needed, so that a few rows do not keep a whole batch alive.
+void take_records(const Origins& from, std::span<const RowIndex> rows, Origins& to) {
+  std::vector<RowIndex> records;
+  to.record_of_row.reserve(rows.size());
+  for (const RowIndex row : rows) {
+    const RowIndex record = from.record_of_row[row];
+    if (records.empty() || records.back() != record) records.push_back(record);
+    to.record_of_row.push_back(static_cast<RowIndex>(records.size() - 1));
+  }
+  to.records = share(from.records->take(records));
+}
+
 }  // namespace
 
 RowBatch::RowBatch(std::size_t rows, std::vector<ColumnPtr> columns,
@@ -41,8 +53,10 @@ RowBatch RowBatch::take(std::span<const RowIndex> rows) const {
   for (const ColumnPtr& column : columns_) result.columns_.push_back(share(column->take(rows)));
   if (kinds_) result.kinds_ = std::make_shared<std::vector<RowKind>>(take_from(*kinds_, rows));
   if (origins_) {
-    result.origins_ =
+    auto origins =
         std::make_shared<Origins>(origins_->split_names, take_from(origins_->rows, rows));
+    if (origins_->records) take_records(*origins_, rows, *origins);
+    result.origins_ = std::move(origins);
   }
   return result;
 }

@@ -4,7 +4,8 @@
 //   each column   its Storage; a flag, and if that is set a null flag for each row; the values, of
 //                 which those of kBytes come after all their lengths
 //   kinds         a flag, and if that is set a byte for each row
-//   origins       a flag, and if that is set runs of one split: its name, a count, the offsets
+//   origins       a flag, and if that is set runs of one split: its name, a count, the offsets;
+//                 then a flag, and if that is set the records: a count, a column, each row's index
 
 #include "runtime/graph/row_batch_codec.h"
 
@@ -64,6 +65,8 @@ Number number_at(std::string_view numbers, std::size_t index) {
 bool has_origins(const RowBatch& rows) {
   return rows.origins() && rows.origins()->rows.size() == rows.size();
 }
+
+bool has_records(const RowBatch* rows) { return rows->origins() && rows->origins()->records; }
 
 /// Calls `use` with the name and the rows of each run of one split.
 template <typename Use>
@@ -141,6 +144,23 @@ std::shared_ptr<const std::vector<RowKind>> decode_kinds(ByteReader& in, std::si
   return kinds;
 }
 
+void encode_records(const Origins& origins, ByteBuffer& out) {
+  append_count(origins.records->size(), out);
+  encode_column(*origins.records, out);
+  append_each(origins.rows.size(), out,
+              [&](std::size_t row) { return origins.record_of_row[row]; });
+}
+
+void decode_records(ByteReader& in, Origins& origins) {
+  const std::size_t count = in.number<std::uint32_t>();
+  origins.records = share(decode_column(in, count));
+  in.require(origins.records->storage() == Storage::kBytes, "its records are not bytes");
+  for (std::size_t row = 0; row < origins.rows.size(); ++row) {
+    origins.record_of_row.push_back(in.number<RowIndex>());
+    in.require(origins.record_of_row.back() < count, "a row's record is missing");
+  }
+}
+
 std::shared_ptr<const Origins> decode_origins(ByteReader& in, std::size_t rows) {
   const auto names = std::make_shared<std::vector<std::string>>();
   auto origins = std::make_shared<Origins>(names);
@@ -156,6 +176,7 @@ std::shared_ptr<const Origins> decode_origins(ByteReader& in, std::size_t rows) 
       origins->rows.push_back({split, number_at<std::int64_t>(offsets, i)});
     }
   }
+  if (in.flag()) decode_records(in, *origins);
   return origins;
 }
 
@@ -182,6 +203,19 @@ std::shared_ptr<const std::vector<RowKind>> join_kinds(const Parts& parts) {
   return kinds;
 }
 
+void join_records(const Parts& parts, Origins& joined) {
+  Column records(Storage::kBytes);
+  for (const RowBatch* part : parts) {
+    const Origins& origins = *part->origins();
+    const auto first = static_cast<RowIndex>(records.size());
+    for (const RowIndex record : origins.record_of_row)
+      joined.record_of_row.push_back(first + record);
+    for (std::size_t i = 0; i < origins.records->size(); ++i)
+      records.append_from(*origins.records, i);
+  }
+  joined.records = share(std::move(records));
+}
+
 std::shared_ptr<const Origins> join_origins(const Parts& parts, std::size_t rows) {
   if (!std::ranges::all_of(parts, [](const RowBatch* part) { return has_origins(*part); })) {
     return {};
@@ -196,6 +230,7 @@ std::shared_ptr<const Origins> join_origins(const Parts& parts, std::size_t rows
       for (const Origin& origin : run) origins->rows.push_back({split, origin.offset});
     });
   }
+  if (!parts.empty() && std::ranges::all_of(parts, has_records)) join_records(parts, *origins);
   return origins;
 }
 
@@ -234,6 +269,10 @@ class RowBatchCodec final : public BatchCodec {
       if (column->storage() == Storage::kBytes) bytes_per_row += sizeof(std::size_t);
       if (column->may_have_nulls()) ++bytes_per_row;
     }
+    if (has_records(&rows)) {
+      bytes += kObjectBytes + rows.origins()->records->byte_size();
+      bytes_per_row += sizeof(RowIndex) + sizeof(std::size_t);
+    }
     return bytes + bytes_per_row * rows.size();
   }
 
@@ -253,6 +292,8 @@ class RowBatchCodec final : public BatchCodec {
       append_count(run.size(), out);
       append_each(run.size(), out, [&](std::size_t i) { return run[i].offset; });
     });
+    out.append_raw(has_records(&rows));
+    if (has_records(&rows)) encode_records(*rows.origins(), out);
   }
 
   BatchPtr decode(std::string_view bytes) const override {

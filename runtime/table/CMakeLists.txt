@@ -1,1 +1,1 @@
-weir_library(weir_table SOURCES plugins.cpp PUBLIC weir_graph)
+weir_library(weir_table SOURCES bad_row_handler.cpp plugins.cpp PUBLIC weir_graph)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +13,7 @@
 #include "runtime/graph/job_config.h"
 #include "runtime/graph/operator.h"
 #include "runtime/graph/watermark.h"
+#include "runtime/table/bad_rows.h"
 
 namespace weir {
 
@@ -60,6 +62,16 @@ struct ConnectorPlan {
   ChangelogMode changelog = ChangelogMode::kAppend;
   /// Set if the table's options ask for one.
   std::optional<std::size_t> parallelism;
+
+  /// For an exactly-once sink, the options that make it so.
+  OptionMap guarantee;
+
+  /// For a source; it also holds for the expressions over its rows.
+  BadRowPolicy bad_rows = BadRowPolicy::kFail;
+  /// For kDeadLetter: plans the sink that reads the side output of bad_row_handler.h. It is given
+  /// the `guarantee` of a sink that the source feeds, and matches it.
+  std::function<ConnectorPlan(const OptionMap& guarantee, const PlanningContext&)>
+      plan_dead_letters;
 };
 
 /// A kind of outside system, as named by a table's 'connector' option. Planning contacts nothing.
@@ -67,6 +79,10 @@ struct ConnectorPlan {
 class Connector {
  public:
   virtual ~Connector() = default;
+
+  /// The metadata that it knows, by key. The planner casts from and to a column's declared type, so
+  /// the tables given to the calls below have these types.
+  virtual Schema metadata() const { return {}; }
 
   virtual ConnectorPlan plan_source(const Table& table, const ScanRequest& scan,
                                     const PlanningContext& context) const = 0;

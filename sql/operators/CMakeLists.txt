@@ -1,8 +1,9 @@
 weir_library(weir_sql_operators
   SOURCES
     calc_operator.cpp
+    changelog_operators.cpp
     deduplicate_operator.cpp
     key_encoder.cpp
     watermark_generator.cpp
-  PUBLIC weir_graph weir_sql_expr
+  PUBLIC weir_sql_expr weir_table
   PRIVATE weir_keyed)

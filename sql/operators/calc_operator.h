@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/graph/operator.h"
+#include "runtime/table/bad_rows.h"
 #include "sql/expr/expression.h"
 
 namespace weir::sql {
@@ -24,6 +25,12 @@ struct CalcProgram {
   std::vector<Required> required;
   /// Counts a row with a NULL in a required output as filtered, and does not fail.
   bool drops_nulls = false;
+
+  BadRowPolicy bad_rows = BadRowPolicy::kFail;
+  ChangelogMode changelog = ChangelogMode::kAppend;
+  /// For kUpsert, where a delete holds only its key: the outputs that are computed for one. Its
+  /// other outputs are NULL.
+  std::vector<std::size_t> key_outputs;
 };
 
 /// Filters and projects RowBatches; keeps no state.

@@ -2,8 +2,10 @@ weir_library(weir_sql_planner
   SOURCES
     column_pruning.cpp
     option_errors.cpp
+    plan_text.cpp
     planner.cpp
     settings.cpp
     state_names.cpp
+    table_planning.cpp
   PUBLIC weir_sql_binder
   PRIVATE weir_sql_operators)

@@ -30,6 +30,9 @@ class ColumnCollector {
     if (is_new && scan.table->watermark) {
       entry->second = columns_in({scan.table->watermark}, relation.schema.size());
     }
+    // Updates go by the primary key.
+    const std::vector<std::size_t>& key = scan.table->stored.primary_key;
+    entry->second.insert(key.begin(), key.end());
     entry->second.insert(wanted.begin(), wanted.end());
   }
 

@@ -19,7 +19,7 @@ ColumnSet all_columns(const Relation& relation);
 
 /// The columns that the shared steps of a job must carry, for all their readers together.
 struct SharedColumns {
-  /// For each table that is read, the stored columns that any query or its watermark uses.
+  /// For each table that is read, the stored columns that any query, its watermark or its key uses.
   std::map<TablePtr, ColumnSet> scanned;
   /// For each Deduplicate, its keys among them.
   std::map<const Relation*, ColumnSet> deduplicated;

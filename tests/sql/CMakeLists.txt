@@ -1,5 +1,6 @@
 weir_test(sql_test
   SOURCES
+    changelog_test.cpp
     deduplication_test.cpp
     error_test.cpp
     expression_test.cpp

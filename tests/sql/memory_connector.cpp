@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "runtime/data/row_batch.h"
+#include "runtime/data/row_kinds.h"
 #include "runtime/table/plugins.h"
 
 namespace weir::sql {
@@ -16,14 +16,24 @@ using Messages = std::vector<std::string>;
 class MemorySource final : public Source {
  public:
   MemorySource(const Messages& messages, std::unique_ptr<Decoder> decoder,
-               std::vector<bool> is_metadata, std::unique_ptr<WatermarkGenerator> watermarks)
+               std::vector<bool> is_metadata, std::unique_ptr<WatermarkGenerator> watermarks,
+               ChangelogMode changelog)
       : messages_(messages),
+        changelog_(changelog),
         decoder_(std::move(decoder)),
         is_metadata_(std::move(is_metadata)),
         watermarks_(std::move(watermarks)) {}
 
   Status poll(Output& out) override {
-    const std::vector<std::string_view> views(messages_.begin(), messages_.end());
+    std::vector<std::string_view> views(messages_.begin(), messages_.end());
+    std::shared_ptr<std::vector<RowKind>> kinds;
+    if (changelog_ != ChangelogMode::kAppend) {
+      kinds = std::make_shared<std::vector<RowKind>>();
+      for (std::string_view& view : views) {
+        kinds->push_back(view.starts_with('-') ? RowKind::kDelete : RowKind::kUpdateAfter);
+        if (view.starts_with('-')) view.remove_prefix(1);
+      }
+    }
     DecodedRows decoded = decoder_->decode(views);
     if (!decoded.rejections.empty()) throw PermanentError(decoded.rejections[0].cause);
     auto origins = std::make_shared<Origins>(std::make_shared<Messages>(1, "memory"));
@@ -38,7 +48,7 @@ class MemorySource final : public Source {
     for (std::size_t i = 0; i < columns.size(); ++i) {
       if (!is_metadata_[i]) columns[i] = share(std::move(*payload++));
     }
-    const auto batch = std::make_shared<RowBatch>(metadata->size(), columns, nullptr, origins);
+    const auto batch = std::make_shared<RowBatch>(metadata->size(), columns, kinds, origins);
     if (batch->size() == 0) return Status::kEnded;
     out.emit(batch);
     const ColumnPtr proposed = watermarks_ ? watermarks_->propose(*batch) : nullptr;
@@ -50,6 +60,7 @@ class MemorySource final : public Source {
 
  private:
   const Messages& messages_;
+  ChangelogMode changelog_;
   std::unique_ptr<Decoder> decoder_;
   std::vector<bool> is_metadata_;
   std::unique_ptr<WatermarkGenerator> watermarks_;
@@ -57,17 +68,21 @@ class MemorySource final : public Source {
 
 class MemorySink final : public Operator {
  public:
-  MemorySink(Messages& messages, std::unique_ptr<Encoder> encoder)
-      : messages_(messages), encoder_(std::move(encoder)) {}
+  MemorySink(Messages& messages, std::unique_ptr<Encoder> encoder, ChangelogMode changelog)
+      : messages_(messages), changelog_(changelog), encoder_(std::move(encoder)) {}
 
   void process(const BatchPtr& batch, Output& /*out*/) override {
     const Column encoded = encoder_->encode(as_rows(*batch).columns(), batch->size());
-    for (std::size_t row = 0; row < encoded.size(); ++row)
+    for (std::size_t row = 0; row < encoded.size(); ++row) {
       messages_.emplace_back(encoded.bytes(row));
+      if (changelog_ == ChangelogMode::kAppend) continue;
+      messages_.back().insert(0, is_retraction(as_rows(*batch).kind(row)) ? "-" : "+");
+    }
   }
 
  private:
   Messages& messages_;
+  ChangelogMode changelog_;
   std::unique_ptr<Encoder> encoder_;
 };
 
@@ -105,10 +120,14 @@ class MemoryConnector final : public Connector {
     const DecoderFactory decoder =
         format(table, context).plan_decoder(payload, wanted, OptionReader(table.options, "json."));
     plan.uid = "source " + table.name;
-    plan.factory = std::make_shared<Factory>([=, &messages = topics_[topic(table)]] {
-      return std::make_unique<MemorySource>(messages, decoder(), is_metadata,
-                                            scan.watermarks ? scan.watermarks() : nullptr);
-    });
+    if (OptionReader(table.options).text("scan.errors.policy") == "skip")
+      plan.bad_rows = BadRowPolicy::kSkip;
+    plan.factory = std::make_shared<Factory>(
+        [=, changelog = plan.changelog, &messages = topics_[topic(table)]] {
+          return std::make_unique<MemorySource>(messages, decoder(), is_metadata,
+                                                scan.watermarks ? scan.watermarks() : nullptr,
+                                                changelog);
+        });
     return plan;
   }
 
@@ -121,9 +140,10 @@ class MemoryConnector final : public Connector {
         format(table, context).plan_encoder(schema, OptionReader(table.options, "json."));
     plan.uid = options.text("prefix").value_or(options.text("state").value_or(""));
     if (options.has("prefix")) plan.uid_option = "prefix";
-    plan.factory = std::make_shared<Factory>([=, &messages = topics_[topic(table)]] {
-      return std::make_unique<MemorySink>(messages, encoder());
-    });
+    plan.factory = std::make_shared<Factory>(
+        [=, changelog = plan.changelog, &messages = topics_[topic(table)]] {
+          return std::make_unique<MemorySink>(messages, encoder(), changelog);
+        });
     return plan;
   }
 

@@ -17,8 +17,10 @@ using Topics = std::map<std::string, std::vector<std::string>>;
 /// metadata columns holds the message's position. It also takes these options:
 ///   'prefix'            the uid of a sink, which two may not share
 ///   'state'             the uid of a sink, which two may share
-///   'changelog'         append, upsert or retract
+///   'changelog'         append, upsert or retract; with the last two, "-" before a message is a
+///                       delete, and a sink writes "+" or "-" before each
 ///   'parallelism'
+///   'scan.errors.policy'  skip, for expressions that fail
 /// and ignores those that only Kafka knows. `topics` must outlive the connector and its operators.
 std::unique_ptr<const Connector> make_memory_connector(Topics& topics);
 

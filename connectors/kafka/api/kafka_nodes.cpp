@@ -142,6 +142,11 @@ void plan_source(const api::NodeSpec& spec, const api::PlanContext& context, Nod
   SourceConfig config =
       parse_source_options(table_options_of(spec, "scan."), planning_context(context));
   const api::EventTime event_time(spec);
+  if (config.bad_records == BadRowPolicy::kDeadLetter) {
+    throw UsageError(
+        "'scan.errors.policy' = 'dead-letter' is for SQL tables; in C++, catch the failure in the "
+        "deserializer and send the record to a side output");
+  }
   config.idle_timeout = event_time.idle_timeout();
   config.make_object_decoder = [spec, event_time](const OperatorContext& subtask) {
     return std::make_unique<UserDecoder>(spec, event_time, subtask);

@@ -2,6 +2,7 @@ weir_proto_library(weir_kafka_source_proto PROTOS source_state.proto)
 weir_library(weir_kafka_source
   SOURCES
     kafka_source.cpp
+    kept_record.cpp
     offset_committer.cpp
     offset_gauges.cpp
     offset_rules.cpp

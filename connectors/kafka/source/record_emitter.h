@@ -11,6 +11,7 @@
 #include "connectors/kafka/source/source_state.h"
 #include "runtime/graph/operator.h"
 #include "runtime/graph/split_watermarks.h"
+#include "runtime/table/bad_row_handler.h"
 
 namespace weir::kafka {
 
@@ -32,7 +33,13 @@ class RecordEmitter {
  private:
   void emit_rows(std::uint32_t split, const RecordRun& run, Output& out);
   void emit_objects(std::uint32_t split, const RecordRun& run, Output& out);
-  void reject(const RecordRun& run, const Rejection& rejection);
+  /// Moves the watermark on, and gives the rows back.
+  BatchPtr observe(const RowBatch& rows);
+  /// For rows that come from these records of the run.
+  std::shared_ptr<const Origins> origins_of(std::uint32_t split, const RecordRun& run,
+                                            std::span<const RowIndex> records) const;
+  void reject(std::uint32_t split, const RecordRun& run, std::span<const Rejection> rejections,
+              Output& out);
 
   const SourceConfig& config_;
   SplitWatermarks& watermarks_;
@@ -42,8 +49,8 @@ class RecordEmitter {
   Counter& records_filtered_;
   Counter& records_rejected_;
   Counter& values_ignored_;
+  BadRowHandler bad_rows_;
   std::shared_ptr<const std::vector<std::string>> split_names_;
-  TimePoint next_rejection_log_;
 };
 
 }  // namespace weir::kafka

@@ -1,7 +1,10 @@
 weir_library(weir_kafka_table
   SOURCES
+    dead_letter_options.cpp
     kafka_connector.cpp
-    record_codecs.cpp
+    metadata.cpp
+    record_decoders.cpp
+    record_encoders.cpp
     record_layout.cpp
     sink_options.cpp
     source_options.cpp

@@ -1,5 +1,6 @@
 #include "connectors/kafka/table/kafka_connector.h"
 
+#include <array>
 #include <memory>
 #include <utility>
 
@@ -9,6 +10,8 @@
 #include "base/text.h"
 #include "connectors/kafka/sink/kafka_sink.h"
 #include "connectors/kafka/source/kafka_source.h"
+#include "connectors/kafka/table/dead_letter_options.h"
+#include "connectors/kafka/table/metadata.h"
 #include "connectors/kafka/table/record_layout.h"
 #include "connectors/kafka/table/table_options.h"
 
@@ -21,15 +24,50 @@ std::optional<std::size_t> parallelism_of(const Table& table, std::string_view k
   return value ? std::optional(static_cast<std::size_t>(*value)) : std::nullopt;
 }
 
+/// The keys that only one of the two connectors takes, and what the other has in their place.
+struct OwnKey {
+  std::string_view start;
+  ChangelogMode connector;
+  std::string_view otherwise;
+};
+
+constexpr auto kOwnKeys = std::to_array<OwnKey>({
+    {"format", ChangelogMode::kAppend, "it takes 'key.format' and 'value.format'"},
+    {"key.fields", ChangelogMode::kAppend, "the key is the PRIMARY KEY"},
+    {"scan.startup.", ChangelogMode::kAppend, "it always starts at the earliest offset"},
+    {"sink.partitioner", ChangelogMode::kAppend, "a record goes to its key's partition"},
+    {"sink.buffer-flush.", ChangelogMode::kUpsert, "only 'upsert-kafka' can merge rows"},
+});
+
+void check_own_keys(const OptionMap& all, ChangelogMode connector) {
+  const OptionReader options(all);
+  for (const auto& [key, value] : all) {
+    for (const OwnKey& own : kOwnKeys) {
+      const bool matches = own.start.ends_with('.') ? key.starts_with(own.start) : key == own.start;
+      if (!matches || own.connector == connector) continue;
+      options.fail(key, fmt::format("is not for connector {}: {}",
+                                    quote(options.required("connector")), own.otherwise));
+    }
+  }
+}
+
 /// Plans leave the brokers' address out: the same cluster under another name is the same job, and
 /// a resume checks the cluster's id.
 class KafkaConnector final : public Connector {
  public:
+  /// `changelog` tells 'upsert-kafka' from 'kafka'.
+  KafkaConnector(ChangelogMode changelog, std::shared_ptr<ProducerPool> pool)
+      : changelog_(changelog), pool_(std::move(pool)) {}
+
+  Schema metadata() const override { return metadata_schema(); }
+
   ConnectorPlan plan_source(const Table& table, const ScanRequest& scan,
                             const PlanningContext& context) const override {
-    const RecordLayout layout(table, context.plugins);
-    check_option_keys(table.options, layout.format_option_keys());
-    SourceConfig config = parse_source_options(table.options, context);
+    const RecordLayout layout = checked_layout(table, context);
+    OptionMap options = table.options;
+    if (changelog_ == ChangelogMode::kUpsert) options["scan.startup.mode"] = "earliest-offset";
+    SourceConfig config = parse_source_options(options, context);
+    const BadRowPolicy bad_rows = config.bad_records;
     config.make_decoder = layout.plan_decoder(scan.columns);
     config.make_watermarks = scan.watermarks;
 
@@ -42,19 +80,47 @@ class KafkaConnector final : public Connector {
     return {.uid = "source:" + table.name,
             .details = std::move(details),
             .factory = make_source(std::move(config)),
-            .parallelism = parallelism_of(table, "scan.parallelism")};
+            .changelog = changelog_,
+            .parallelism = parallelism_of(table, "scan.parallelism"),
+            .bad_rows = bad_rows,
+            .plan_dead_letters = [this, table](const OptionMap& guarantee,
+                                               const PlanningContext& later) {
+              return plan_of(dead_letter_sink(table, guarantee, later),
+                             "sink:dead letters of " + table.name);
+            }};
   }
 
   ConnectorPlan plan_sink(const Table& table, const PlanningContext& context) const override {
-    const RecordLayout layout(table, context.plugins);
-    check_option_keys(table.options, layout.format_option_keys());
+    const RecordLayout layout = checked_layout(table, context);
     SinkConfig config = parse_sink_options(table.options, context);
     config.make_encoder = layout.plan_encoder();
+    if (!config.has_one_topic() && !WrittenMetadata(table).has_topic()) {
+      OptionReader(table.options)
+          .fail(config.topic_pattern ? "topic-pattern" : "topic",
+                "allows several topics, so a row must name its own: declare a column `topic` "
+                "STRING METADATA");
+    }
+    OptionMap guarantee = guarantee_of(config, table.options);
 
-    ConnectorPlan plan{.uid = "sink:" + table.name,
-                       .details = describe(config),
-                       .parallelism = parallelism_of(table, "sink.parallelism")};
+    ConnectorPlan plan = plan_of(std::move(config), "sink:" + table.name);
     plan.details.push_back(layout.to_string());
+    plan.changelog = changelog_;
+    plan.parallelism = parallelism_of(table, "sink.parallelism");
+    plan.guarantee = std::move(guarantee);
+    return plan;
+  }
+
+ private:
+  RecordLayout checked_layout(const Table& table, const PlanningContext& context) const {
+    check_own_keys(table.options, changelog_);
+    RecordLayout layout(table, context.plugins, changelog_);
+    check_option_keys(table.options, layout.format_option_keys());
+    return layout;
+  }
+
+  /// An exactly-once sink is known by its prefix, and any other by `uid`.
+  ConnectorPlan plan_of(SinkConfig config, std::string uid) const {
+    ConnectorPlan plan{.uid = std::move(uid), .details = describe(config)};
     if (config.guarantee == Guarantee::kExactlyOnce) {
       plan.uid = std::string(kExactlyOnceUidPrefix) + config.prefix;
       plan.uid_option = "sink.transactional-id-prefix";
@@ -63,14 +129,17 @@ class KafkaConnector final : public Connector {
     return plan;
   }
 
- private:
-  const std::shared_ptr<ProducerPool> pool_ = make_producer_pool();
+  const ChangelogMode changelog_;
+  const std::shared_ptr<ProducerPool> pool_;
 };
 
 }  // namespace
 
 void add_connector(Plugins& plugins) {
-  plugins.add_connector("kafka", std::make_unique<KafkaConnector>());
+  const std::shared_ptr<ProducerPool> pool = make_producer_pool();
+  plugins.add_connector("kafka", std::make_unique<KafkaConnector>(ChangelogMode::kAppend, pool));
+  plugins.add_connector("upsert-kafka",
+                        std::make_unique<KafkaConnector>(ChangelogMode::kUpsert, pool));
 }
 
 }  // namespace weir::kafka

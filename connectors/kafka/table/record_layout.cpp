@@ -7,41 +7,43 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
-#include "connectors/kafka/table/record_codecs.h"
+#include "connectors/kafka/table/metadata.h"
+#include "connectors/kafka/table/record_decoders.h"
+#include "connectors/kafka/table/record_encoders.h"
 
 namespace weir::kafka {
-namespace {
 
-void refuse_metadata(const TableColumn& column) {
-  if (!column.metadata_key) return;
-  throw UsageError(fmt::format("column {}: METADATA columns of Kafka tables are not supported yet",
-                               quote(column.name)));
-}
-
-}  // namespace
-
-RecordLayout::RecordLayout(const Table& table, const Plugins& plugins) : table_(table) {
+RecordLayout::RecordLayout(const Table& table, const Plugins& plugins, ChangelogMode changelog)
+    : table_(table), is_upsert_(changelog == ChangelogMode::kUpsert) {
   const OptionReader options(table.options);
   if (options.has("format") && options.has("value.format")) {
     options.fail("value.format", "cannot be set together with 'format'");
   }
-  value_ = part_for(options.has("value.format") ? "value.format" : "format", plugins);
-  if (!table.primary_key.empty() && value_.format->changelog() == ChangelogMode::kAppend) {
-    throw UsageError(
-        fmt::format("a Kafka table in format {} only appends, so it cannot have a PRIMARY KEY",
-                    quote(value_.format_name)));
+  value_ = part_for(is_upsert_ || options.has("value.format") ? "value.format" : "format", plugins);
+  if (is_upsert_ && table.primary_key.empty()) {
+    throw UsageError("an 'upsert-kafka' table needs a PRIMARY KEY, which is its records' key");
+  }
+  if (!is_upsert_ && !table.primary_key.empty() &&
+      value_.format->changelog() == ChangelogMode::kAppend) {
+    throw UsageError(fmt::format(
+        "a Kafka table in format {} only appends, so it cannot have a PRIMARY KEY; for updates by "
+        "key, use 'upsert-kafka'",
+        quote(value_.format_name)));
   }
 
   const bool value_excludes_key =
       options.choice<bool>("value.fields-include", {{"ALL", false}, {"EXCEPT_KEY", true}})
           .value_or(false);
-  if (options.has("key.format") || options.has("key.fields")) {
+  if (is_upsert_ || options.has("key.format") || options.has("key.fields")) {
     key_ = part_for("key.format", plugins);
     choose_key_columns(value_excludes_key);
   }
   for (std::size_t index = 0; index < table.columns.size(); ++index) {
     const TableColumn& column = table.columns[index];
-    if (column.metadata_key) continue;
+    if (column.metadata_key) {
+      metadata_of(column);
+      continue;
+    }
     if (key_ && value_excludes_key && std::ranges::contains(key_->columns, index)) continue;
     value_.columns.push_back(index);
     value_.schema.push_back({column.name, column.type});
@@ -63,28 +65,40 @@ void RecordLayout::choose_key_columns(bool value_excludes_key) {
   if (!prefix.empty() && !value_excludes_key) {
     options.fail("key.fields-prefix", "needs 'value.fields-include' = 'EXCEPT_KEY'");
   }
+  key_->columns = is_upsert_ ? table_.primary_key : listed_key_columns();
+  for (const std::size_t index : key_->columns) {
+    const TableColumn& column = table_.columns[index];
+    if (!column.name.starts_with(prefix)) {
+      options.fail(is_upsert_ ? "key.fields-prefix" : "key.fields",
+                   fmt::format("{} {}, which lacks the prefix {}",
+                               is_upsert_ ? "does not fit the key's column" : "names",
+                               quote(column.name), quote(prefix)));
+    }
+    key_->schema.push_back({column.name.substr(prefix.size()), column.type});
+  }
+}
+
+std::vector<std::size_t> RecordLayout::listed_key_columns() const {
+  const OptionReader options(table_.options);
   std::vector<std::string> names;
   names.reserve(table_.columns.size());
   for (const TableColumn& column : table_.columns) {
     names.push_back(column.metadata_key ? "" : column.name);
   }
+  std::vector<std::size_t> columns;
   for (const std::string& name : split_list(options.required("key.fields"), ';')) {
     const auto index = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
     if (index == names.size()) {
       options.fail("key.fields", fmt::format("names {}, which is not a physical column{}",
                                              quote(name), did_you_mean(name, names)));
     }
-    if (std::ranges::contains(key_->columns, index)) {
+    if (std::ranges::contains(columns, index)) {
       options.fail("key.fields", fmt::format("names {} twice", quote(name)));
     }
-    if (!name.starts_with(prefix)) {
-      options.fail("key.fields",
-                   fmt::format("names {}, which lacks the prefix {}", quote(name), quote(prefix)));
-    }
-    key_->columns.push_back(index);
-    key_->schema.push_back({name.substr(prefix.size()), table_.columns[index].type});
+    columns.push_back(index);
   }
-  if (key_->columns.empty()) options.fail("key.fields", "names no column");
+  if (columns.empty()) options.fail("key.fields", "names no column");
+  return columns;
 }
 
 std::vector<std::string> RecordLayout::format_option_keys() const {
@@ -116,32 +130,42 @@ std::function<std::unique_ptr<RecordDecoder>()> RecordLayout::plan_decoder(
     const std::vector<std::size_t>& columns) const {
   std::vector<std::size_t> wanted_of_value;
   std::vector<std::size_t> wanted_of_key;
-  std::vector<bool> is_from_key;
+  const auto want = [](const Part& part, std::size_t column,
+                       std::vector<std::size_t>& wanted) -> std::optional<std::size_t> {
+    const auto found = std::ranges::find(part.columns, column);
+    if (found == part.columns.end()) return std::nullopt;
+    wanted.push_back(found - part.columns.begin());
+    return wanted.size() - 1;
+  };
+  std::vector<ColumnPlace> places;
+  std::vector<std::optional<Metadata>> layout;
   for (const std::size_t column : columns) {
-    refuse_metadata(table_.columns[column]);
-    // A column that is in both is read from the value, as in Flink.
-    is_from_key.push_back(!std::ranges::contains(value_.columns, column));
-    const Part& part = is_from_key.back() ? *key_ : value_;
-    (is_from_key.back() ? wanted_of_key : wanted_of_value)
-        .push_back(std::ranges::find(part.columns, column) - part.columns.begin());
+    if (table_.columns[column].metadata_key) {
+      layout.emplace_back(metadata_of(table_.columns[column]));
+      continue;
+    }
+    layout.emplace_back();
+    ColumnPlace& place = places.emplace_back();
+    place.in_value = want(value_, column, wanted_of_value);
+    // A column that is in both is read from the value, as in Flink; but a delete has no value.
+    if (key_ && (is_upsert_ || !place.in_value)) place.in_key = want(*key_, column, wanted_of_key);
   }
   const DecoderFactory values =
       value_.format->plan_decoder(value_.schema, wanted_of_value, options_of(value_));
   const DecoderFactory keys =
       key_ ? key_->format->plan_decoder(key_->schema, wanted_of_key, options_of(*key_)) : nullptr;
-  return [values, keys, is_from_key, needs_keys = !wanted_of_key.empty()] {
-    return make_record_decoder(needs_keys ? keys() : nullptr, values(), is_from_key);
+  return [=, make = is_upsert_ ? make_upsert_decoder : make_append_decoder,
+          needs_keys = is_upsert_ || !wanted_of_key.empty()] {
+    return with_metadata(make(needs_keys ? keys() : nullptr, values(), places), layout);
   };
 }
 
 std::function<std::unique_ptr<RecordEncoder>()> RecordLayout::plan_encoder() const {
-  for (const TableColumn& column : table_.columns) refuse_metadata(column);
   const auto plan = [&](const Part& part) {
     return PartEncoder{part.format->plan_encoder(part.schema, options_of(part)), part.columns};
   };
-  return [key = key_ ? std::optional(plan(*key_)) : std::nullopt, value = plan(value_)] {
-    return make_record_encoder(key, value);
-  };
+  return [key = key_ ? std::optional(plan(*key_)) : std::nullopt, value = plan(value_),
+          metadata = WrittenMetadata(table_)] { return make_record_encoder(key, value, metadata); };
 }
 
 }  // namespace weir::kafka

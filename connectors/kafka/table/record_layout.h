@@ -17,8 +17,9 @@ namespace weir::kafka {
 /// the table and the plugins; the factories that it makes do not.
 class RecordLayout {
  public:
-  /// Throws UsageError.
-  RecordLayout(const Table& table, const Plugins& plugins);
+  /// With kUpsert, the record's key is the table's primary key. Throws UsageError.
+  RecordLayout(const Table& table, const Plugins& plugins,
+               ChangelogMode changelog = ChangelogMode::kAppend);
 
   /// The full keys of the options that the formats take.
   std::vector<std::string> format_option_keys() const;
@@ -44,11 +45,13 @@ class RecordLayout {
 
   Part part_for(const std::string& format_key, const Plugins& plugins) const;
   void choose_key_columns(bool value_excludes_key);
+  std::vector<std::size_t> listed_key_columns() const;
   OptionReader options_of(const Part& part) const {
     return OptionReader(table_.options, part.option_prefix);
   }
 
   const Table& table_;
+  const bool is_upsert_;
   Part value_;
   std::optional<Part> key_;
 };

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "connectors/kafka/table/dead_letter_options.h"
 #include "connectors/kafka/table/table_options.h"
 
 namespace weir::kafka {
@@ -121,16 +122,11 @@ void check_assignment_strategy(const OptionReader& properties) {
 
 void parse_policies(const OptionMap& all, Notices& notices, SourceConfig& config) {
   const OptionReader options(all, "scan.");
-  if (equals_ignore_case(options.text("errors.policy").value_or(""), "dead-letter")) {
-    options.fail("errors.policy", "must be 'fail' or 'skip': dead letters are not supported yet");
-  }
-  for (const char* key : {"errors.topic", "late.topic"}) {
-    if (options.has(key)) options.fail(key, "is not supported yet");
-  }
+  if (options.has("late.topic")) options.fail("late.topic", "is not supported yet");
   const auto skips = [&](std::string_view key) {
     return options.choice<bool>(key, {{"fail", false}, {"skip", true}}).value_or(false);
   };
-  config.bad_records = skips("errors.policy") ? BadRowPolicy::kSkip : BadRowPolicy::kFail;
+  config.bad_records = parse_bad_row_policy(all);
   config.skip_lost_records = skips("data-loss.policy");
   for (const auto& [key, value] : all) {
     if (!key.starts_with("scan.watermark.")) continue;

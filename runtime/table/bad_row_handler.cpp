@@ -1,0 +1,87 @@
+#include "runtime/table/bad_row_handler.h"
+
+#include <numeric>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "runtime/data/row_kinds.h"
+#include "runtime/metrics/names.h"
+
+namespace weir {
+namespace {
+
+using namespace std::chrono_literals;
+
+RowBatch slice(const RowBatch& rows, std::size_t begin, std::size_t end) {
+  std::vector<RowIndex> indexes(end - begin);
+  std::iota(indexes.begin(), indexes.end(), static_cast<RowIndex>(begin));
+  return rows.take(indexes);
+}
+
+ColumnPtr one_value(std::string_view bytes) {
+  Column column(Storage::kBytes);
+  column.append_bytes(bytes);
+  return share(std::move(column));
+}
+
+}  // namespace
+
+BadRowHandler::BadRowHandler(BadRowPolicy policy, ChangelogMode changelog,
+                             const OperatorContext& context)
+    : policy_(policy),
+      changelog_(changelog),
+      rejected_(context.metrics.counter(metric::kRecordsRejected)) {}
+
+void BadRowHandler::emit_good_rows(const RowBatch& rows, const Step& step, Output& out) {
+  BatchPtr result;
+  std::optional<std::string> cause;
+  try {
+    result = step(rows);
+  } catch (const RowError& error) {
+    if (fails()) throw;
+    cause = error.what();
+  }
+  if (!cause) {
+    if (result) out.emit(result);
+  } else if (rows.size() == 1) {
+    reject(rows, dead_letters::kFailedExpression, *cause, out);
+  } else {
+    // Taking out one row at a time would cost the square of a batch that is all bad.
+    emit_good_rows(slice(rows, 0, rows.size() / 2), step, out);
+    emit_good_rows(slice(rows, rows.size() / 2, rows.size()), step, out);
+  }
+}
+
+void BadRowHandler::reject(const RowBatch& place, std::string_view kind, const std::string& cause,
+                           Output& out) {
+  rejected_.add();
+  // The row that this takes back failed in the same way, and was dealt with then.
+  if (changelog_ == ChangelogMode::kRetract && is_retraction(place.kind(0))) return;
+  const bool has_letters = policy_ == BadRowPolicy::kDeadLetter;
+  if (Clock::now() >= next_log_) {
+    next_log_ = Clock::now() + 1s;
+    log::warn(fmt::format("{} the record at {}: {} ({} so far in this subtask)",
+                          has_letters ? "Writing a dead letter for" : "Skipping",
+                          place.origin_of(0), cause, with_commas(rejected_.value())));
+  }
+  if (!has_letters) return;
+  const std::shared_ptr<const Origins>& origins = place.origins();
+  if (!origins || !origins->records) {
+    throw PermanentError("a row has no input record to make a dead letter of: " + cause);
+  }
+  std::string origin = place.origin_of(0);
+  if (std::exchange(last_letter_, origin) == origin) return;
+  std::vector<ColumnPtr> columns = {one_value(origins->records->bytes(origins->record_of_row[0])),
+                                    one_value(kind), one_value(cause)};
+  out.emit_to(dead_letters::kTag,
+              std::make_shared<const RowBatch>(
+                  1, std::move(columns), nullptr,
+                  std::make_shared<const Origins>(origins->split_names, origins->rows)));
+}
+
+}  // namespace weir

@@ -1,0 +1,120 @@
+#include "sql/planner/table_planning.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "runtime/table/plugins.h"
+#include "sql/expr/cast.h"
+#include "sql/parser/diagnostic.h"
+#include "sql/planner/option_errors.h"
+
+namespace weir::sql {
+namespace {
+
+template <typename Step>
+auto with_connector(const TableDefinition& table, const Plugins& plugins, const Step& step) {
+  const auto fail_at_table = [&](const UsageError& error) {
+    return SqlError(table.offset,
+                    fmt::format("table {}: {}", quote(table.stored.name),
+                                without_variables(error.what(), table.declaration.options)));
+  };
+  try {
+    return step(plugins.connector(OptionReader(table.stored.options), "connector"));
+  } catch (const OptionError& error) {
+    rethrow_at_key(error, table.declaration.options);
+    throw fail_at_table(error);
+  } catch (const UsageError& error) {
+    throw fail_at_table(error);
+  }
+}
+
+/// A key that the connector does not know is left for it to refuse.
+Table with_native_types(Table table, const Connector& connector) {
+  const Schema known = connector.metadata();
+  for (TableColumn& column : table.columns) {
+    if (!column.metadata_key) continue;
+    const auto found = std::ranges::find(known, *column.metadata_key, &Field::name);
+    if (found != known.end()) column.type = found->type;
+  }
+  return table;
+}
+
+Table native_table(const TableDefinition& table, const Plugins& plugins) {
+  return with_connector(table, plugins, [&](const Connector& connector) {
+    return with_native_types(table.stored, connector);
+  });
+}
+
+ExprPtr cast_metadata(const ExprPtr& value, const DataType& to, const TableColumn& native,
+                      const TableDefinition& table, const Session& session) {
+  try {
+    return cast(value, to, session);
+  } catch (const ExpressionError& error) {
+    const auto declared =
+        std::ranges::find(table.declaration.columns, native.name,
+                          [](const ast::ColumnDefinition& column) { return column.name.text; });
+    throw SqlError(declared->name.offset,
+                   fmt::format("metadata {} is {}: {}", quote(native.metadata_key.value_or("")),
+                               native.type.to_string(), error.what()));
+  }
+}
+
+}  // namespace
+
+ConnectorPlan plan_source(const TableDefinition& table, const ScanRequest& request,
+                          const PlanningContext& context) {
+  return with_connector(table, context.plugins, [&](const Connector& connector) {
+    return connector.plan_source(with_native_types(table.stored, connector), request, context);
+  });
+}
+
+ConnectorPlan plan_sink(const TableDefinition& table, const PlanningContext& context) {
+  return with_connector(table, context.plugins, [&](const Connector& connector) {
+    return connector.plan_sink(with_native_types(table.as_sink(), connector), context);
+  });
+}
+
+ConnectorPlan plan_dead_letters(const TableDefinition& table, const ConnectorPlan& source,
+                                const OptionMap& guarantee, const PlanningContext& context) {
+  return with_connector(table, context.plugins, [&](const Connector& /*connector*/) {
+    return source.plan_dead_letters(guarantee, context);
+  });
+}
+
+Exprs layout_of(const Schema& schema, const ColumnSet& carried) {
+  Exprs columns(schema.size());
+  std::size_t position = 0;
+  for (const std::size_t column : carried) columns[column] = column_ref(position++, schema[column]);
+  return columns;
+}
+
+Exprs columns_as_declared(const TableDefinition& table, const ColumnSet& carried,
+                          const Plugins& plugins, const Session& session) {
+  const Table native = native_table(table, plugins);
+  Schema schema;
+  for (const TableColumn& column : native.columns) schema.push_back({column.name, column.type});
+  Exprs columns = layout_of(schema, carried);
+  for (const std::size_t index : carried) {
+    const DataType& declared = table.stored.columns[index].type;
+    if (declared == schema[index].type) continue;
+    columns[index] = cast_metadata(columns[index], declared, native.columns[index], table, session);
+  }
+  return columns;
+}
+
+Exprs columns_as_written(const TableDefinition& table, Exprs values, const Plugins& plugins,
+                         const Session& session) {
+  const Table native = native_table(table, plugins);
+  for (std::size_t position = 0; position < values.size(); ++position) {
+    const std::size_t index = table.written[position];
+    const TableColumn& column = native.columns[index];
+    if (column.type == table.stored.columns[index].type) continue;
+    values[position] = cast_metadata(values[position], column.type, column, table, session);
+  }
+  return values;
+}
+
+}  // namespace weir::sql

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "runtime/table/connector.h"
+#include "sql/binder/table_definition.h"
+#include "sql/planner/column_pruning.h"
+
+// The planner's dealings with connectors. Their errors come out as SqlError, pointing into the
+// CREATE TABLE.
+
+namespace weir::sql {
+
+ConnectorPlan plan_source(const TableDefinition& table, const ScanRequest& request,
+                          const PlanningContext& context);
+ConnectorPlan plan_sink(const TableDefinition& table, const PlanningContext& context);
+/// `source` is the plan of `table`.
+ConnectorPlan plan_dead_letters(const TableDefinition& table, const ConnectorPlan& source,
+                                const OptionMap& guarantee, const PlanningContext& context);
+
+/// For each column of `schema`, a reference to its place in batches that carry only some; null for
+/// the others.
+Exprs layout_of(const Schema& schema, const ColumnSet& carried);
+
+/// The same for a source's stored columns, with metadata cast from the connector's type.
+Exprs columns_as_declared(const TableDefinition& table, const ColumnSet& carried,
+                          const Plugins& plugins, const Session& session);
+/// `values`, which are the columns that a sink writes, with metadata cast to the connector's type.
+Exprs columns_as_written(const TableDefinition& table, Exprs values, const Plugins& plugins,
+                         const Session& session);
+
+}  // namespace weir::sql
