@@ -2,6 +2,7 @@ weir_library(weir_data
   SOURCES
     column.cpp
     decimal.cpp
+    items.cpp
     number_text.cpp
     row_batch.cpp
     temporal.cpp
