@@ -12,6 +12,7 @@
 #include "sql/binder/likeness.h"
 #include "sql/binder/query_binder.h"
 #include "sql/expr/cast.h"
+#include "sql/expr/nested_cast.h"
 #include "sql/expr/type_rules.h"
 #include "sql/parser/limits.h"
 
@@ -151,14 +152,22 @@ class ScriptBinder {
                      fmt::format("column {} is {}, but this is {}; use CAST", quote(column.name),
                                  column.type.to_string(), value->type.to_string()));
     }
-    // As in Flink, text and bytes are cut to the length of the column, or padded to a fixed one.
-    const bool is_varying =
-        column.type.id == TypeId::kVarchar || column.type.id == TypeId::kVarbinary;
+    return at_place(place, [&] { return convert(value, column.type); });
+  }
+
+  /// As in Flink, text and bytes are cut to the length of the column, or padded to a fixed one.
+  ExprPtr convert(const ExprPtr& value, const DataType& to) const {
+    if (value->type.is_nested()) {
+      return cast_items(
+          value, to, OnFailure::kFail,
+          [this](const ExprPtr& item, const DataType& type) { return convert(item, type); });
+    }
+    const bool is_varying = to.id == TypeId::kVarchar || to.id == TypeId::kVarbinary;
     if (is_varying && value->type.storage() == Storage::kBytes &&
-        value->type.precision <= column.type.precision) {
+        value->type.precision <= to.precision) {
       return value;
     }
-    return cast(value, column.type, session_);
+    return cast(value, to, session_);
   }
 
   const Session& session_;

@@ -10,6 +10,7 @@
 #include "sql/binder/expression_binder.h"
 #include "sql/binder/row_number.h"
 #include "sql/expr/cast.h"
+#include "sql/expr/nested_operators.h"
 #include "sql/expr/type_rules.h"
 #include "sql/parser/limits.h"
 
@@ -21,6 +22,15 @@ std::string name_of(const ast::SelectItem& item, std::size_t position) {
   const auto& expr = std::get<ast::Expr>(item.value);
   if (expr.kind == ast::Expr::Kind::kColumn) return expr.name.back().text;
   return fmt::format("EXPR${}", position);
+}
+
+/// The `r` of `r.*`, where that is not a table.
+ExprPtr bind_starred_row(const ast::Name& name, const Scope& scope, const Session& session) {
+  if (!scope.names_column(name)) scope.fail_unknown_table(name);
+  ExprPtr row = bind_expression({.kind = ast::Expr::Kind::kColumn, .name = name}, scope, session);
+  if (row->type.id == TypeId::kRow) return row;
+  throw SqlError(name.back().offset, fmt::format("column {} is of type {}, which has no fields",
+                                                 quote(name.back().text), row->type.to_string()));
 }
 
 }  // namespace
@@ -160,8 +170,11 @@ BoundQuery QueryBinder::bind_select(const ast::Select& select, const Source& sou
       calc.outputs.push_back(std::move(value));
       bound.places.push_back(item.offset);
     };
-    if (const auto* star = std::get_if<ast::Star>(&item.value)) {
-      scope.check_qualifier(star->qualifier);
+    const auto* star = std::get_if<ast::Star>(&item.value);
+    if (star != nullptr && !scope.names_table(star->qualifier)) {
+      const ExprPtr row = bind_starred_row(star->qualifier, scope, session_);
+      for (const Field& field : *row->type.children) add(field.name, field_of(row, field.name));
+    } else if (star != nullptr) {
       for (std::size_t i = 0; i < source.relation->schema.size(); ++i) {
         add(scope.schema()[i].name, scope.column(i));
       }

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "sql/binder/expression_binder.h"
+#include "sql/expr/nested_operators.h"
 #include "sql/expr/printer.h"
 
 namespace weir::sql {
@@ -120,7 +121,8 @@ RelationPtr number_rows(const RelationPtr& input, Exprs conditions, const ast::E
   Schema keyed_schema = input->schema;
   Deduplicate deduplicate;
   for (const ast::Expr& written : std::span(row_number.args).first(row_number.args.size() - 1)) {
-    const ExprPtr key = bind_expression(written, scope, session);
+    const ExprPtr key = at_place(
+        written.offset, [&] { return canonical(bind_expression(written, scope, session)); });
     const bool is_column = key->kind == Expr::Kind::kColumn;
     deduplicate.keys.push_back(is_column ? key->column : keyed_schema.size());
     if (is_column) continue;

@@ -15,29 +15,55 @@ Scope::Scope(const Schema& schema, std::vector<std::string> table)
   for (std::size_t i = 0; i < schema.size(); ++i) positions_.emplace(schema[i].name, i);
 }
 
-std::size_t Scope::resolve(const ast::Name& name) const {
-  check_qualifier(std::span(name).first(name.size() - 1));
-  const ast::Identifier& column = name.back();
-  const std::size_t matches = positions_.count(column.text);
-  if (matches == 0) fail_unknown(column);
-  if (matches > 1) {
+Scope::Path Scope::resolve_path(const ast::Name& name) const {
+  const std::span parts(name);
+  const std::optional<std::size_t> part = find_column_part(name);
+  if (!part) {
+    for (std::size_t count = name.size() - 1; count > 0; --count) {
+      if (names_table(parts.first(count))) fail_unknown(name[count]);
+    }
+    if (name.size() == 1 || absences_.contains(name[0].text)) fail_unknown(name[0]);
+    fail_unknown_table(parts.first(name.size() - 1));
+  }
+  const ast::Identifier& column = name[*part];
+  if (const std::size_t matches = positions_.count(column.text); matches > 1) {
     throw SqlError(column.offset, fmt::format("column {} is ambiguous: {} columns have this name",
                                               quote(column.text), matches));
   }
-  return positions_.find(column.text)->second;
+  const Path path{positions_.find(column.text)->second, parts.subspan(*part + 1)};
+  const DataType& type = (*schema_)[path.column].type;
+  if (!path.fields.empty() && type.id != TypeId::kRow) {
+    throw SqlError(column.offset, fmt::format("column {} is of type {}, which has no fields",
+                                              quote(column.text), type.to_string()));
+  }
+  return path;
 }
 
-void Scope::check_qualifier(std::span<const ast::Identifier> qualifier) const {
-  if (qualifier.size() <= table_.size() &&
-      std::ranges::equal(qualifier, std::span(table_).last(qualifier.size()), {},
-                         &ast::Identifier::text)) {
-    return;
+std::optional<std::size_t> Scope::find_column_part(const ast::Name& name) const {
+  for (std::size_t part = name.size(); part-- > 0;) {
+    if (names_table(std::span(name).first(part)) && positions_.contains(name[part].text)) {
+      return part;
+    }
   }
+  return std::nullopt;
+}
+
+bool Scope::names_table(std::span<const ast::Identifier> qualifier) const {
+  return qualifier.size() <= table_.size() &&
+         std::ranges::equal(qualifier, std::span(table_).last(qualifier.size()), {},
+                            &ast::Identifier::text);
+}
+
+void Scope::fail_unknown_table(std::span<const ast::Identifier> qualifier) const {
   const ast::Identifier& first = qualifier.front();
-  if (const auto found = positions_.find(first.text); found != positions_.end()) {
-    throw SqlError(first.offset,
-                   fmt::format("column {} is of type {}, which has no fields", quote(first.text),
-                               (*schema_)[found->second].type.to_string()));
+  std::vector<std::string> rows;
+  for (const Field& field : *schema_) {
+    if (field.type.id == TypeId::kRow) rows.push_back(field.name);
+  }
+  // Where there are ROWs, the first part may as well be a column.
+  if (!rows.empty()) {
+    throw SqlError(first.offset, fmt::format("unknown table or column {}{}", quote(first.text),
+                                             did_you_mean(first.text, rows)));
   }
   throw SqlError(first.offset,
                  fmt::format("unknown table {}{}", quote(qualifier.back().text),

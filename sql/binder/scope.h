@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,8 +24,19 @@ class Scope {
   const Schema& schema() const { return *schema_; }
   ExprPtr column(std::size_t index) const { return column_ref(index, (*schema_)[index]); }
 
-  std::size_t resolve(const ast::Name& name) const;
-  void check_qualifier(std::span<const ast::Identifier> qualifier) const;
+  /// The column that a dotted name starts with, and the rest of the name: fields inside it.
+  struct Path {
+    std::size_t column = 0;
+    std::span<const ast::Identifier> fields;
+  };
+  /// As in Flink, a table's name wins over a column's.
+  Path resolve_path(const ast::Name& name) const;
+  /// The same, for the column alone.
+  std::size_t resolve(const ast::Name& name) const { return resolve_path(name).column; }
+  bool names_table(std::span<const ast::Identifier> qualifier) const;
+  /// Whether the name starts with a column, with or without its table.
+  bool names_column(const ast::Name& name) const { return find_column_part(name).has_value(); }
+  [[noreturn]] void fail_unknown_table(std::span<const ast::Identifier> qualifier) const;
 
   /// Lets ROW_NUMBER() stand for the last column.
   void allow_row_number() { has_row_number_ = true; }
@@ -34,6 +46,7 @@ class Scope {
   void explain_absence(const std::string& name, std::string reason);
 
  private:
+  std::optional<std::size_t> find_column_part(const ast::Name& name) const;
   [[noreturn]] void fail_unknown(const ast::Identifier& name) const;
 
   const Schema* schema_;

@@ -4,6 +4,7 @@ weir_library(weir_sql_expr
     calendar.cpp
     call.cpp
     cast.cpp
+    collection_functions.cpp
     comparison.cpp
     conditional.cpp
     decimal_math.cpp
@@ -11,11 +12,14 @@ weir_library(weir_sql_expr
     evaluator.cpp
     expression.cpp
     flink_functions.cpp
+    item_kernel.cpp
     json_functions.cpp
     json_text.cpp
     kernel.cpp
     like.cpp
     math_functions.cpp
+    nested_cast.cpp
+    nested_operators.cpp
     parse_url.cpp
     printer.cpp
     regex.cpp

@@ -189,6 +189,7 @@ ExprPtr bind_arithmetic(Call& call) {
   const char op = call.name == "MOD" ? '%' : call.name[0];
   for (const std::size_t side : {0U, 1U}) {
     const DataType& other = call.type(1 - side);
+    if (other.is_nested()) call.fail_types();
     if (call.type(side).id == TypeId::kNull && !other.is_text()) return null_literal(other);
   }
   if (call.type(0).is_numeric() && call.type(1).is_numeric()) return bind_numbers(call, op);

@@ -26,10 +26,10 @@ const std::map<std::string_view, Entry>& library() {
   static const auto entries = [] {
     std::map<std::string_view, Entry> all;
     for (const std::span<const Function> family :
-         {arithmetic_operators(), comparison_operators(), conditional_functions(),
-          encoding_functions(), json_functions(), like_operator(), math_functions(),
-          regex_functions(), search_functions(), string_functions(), time_functions(),
-          time_text_functions(), url_functions()}) {
+         {arithmetic_operators(), collection_functions(), comparison_operators(),
+          conditional_functions(), encoding_functions(), json_functions(), like_operator(),
+          math_functions(), nested_operators(), regex_functions(), search_functions(),
+          string_functions(), time_functions(), time_text_functions(), url_functions()}) {
       for (const Function& function : family) {
         all[function.name] = {function, split_list(function.parameters, ',')};
       }
@@ -61,6 +61,8 @@ std::optional<DataType> fit(std::string_view parameter, const Expr& arg) {
   if (parameter.starts_with("DATETIME")) {
     return accept(is_time_point(type), {.id = TypeId::kTimestamp, .precision = 3});
   }
+  if (parameter.starts_with("ARRAY")) return accept(type.id == TypeId::kArray, DataType::array({}));
+  if (parameter.starts_with("MAP")) return accept(type.id == TypeId::kMap, DataType::map({}, {}));
   return type;
 }
 

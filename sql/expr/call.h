@@ -45,10 +45,9 @@ struct Call {
 struct Function {
   std::string_view name;
   /// Separated by ", ". Each is STRING, "STRING or BYTES", BOOLEAN, INTEGER (of any width),
-  /// NUMERIC, DOUBLE (any number, converted), DATETIME, KEYWORD or ANY. "?" after one makes it
-  /// optional, and
-  /// "..." repeats it. `bind` sees only calls that fit, and a bare NULL has been given a type
-  /// unless the parameter is ANY.
+  /// NUMERIC, DOUBLE (any number, converted), DATETIME, ARRAY, MAP, KEYWORD or ANY. "?" after one
+  /// makes it optional, and "..." repeats it. `bind` sees only calls that fit, and a bare NULL has
+  /// been given a type unless the parameter is ANY.
   std::string_view parameters;
   ExprPtr (*bind)(Call& call);
 };
@@ -61,12 +60,14 @@ void check_function_exists(std::string_view name);
 
 /// The library, one file for each.
 std::span<const Function> arithmetic_operators();
+std::span<const Function> collection_functions();
 std::span<const Function> comparison_operators();
 std::span<const Function> conditional_functions();
 std::span<const Function> encoding_functions();
 std::span<const Function> json_functions();
 std::span<const Function> like_operator();
 std::span<const Function> math_functions();
+std::span<const Function> nested_operators();
 std::span<const Function> regex_functions();
 std::span<const Function> search_functions();
 std::span<const Function> string_functions();

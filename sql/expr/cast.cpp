@@ -11,6 +11,7 @@
 #include "runtime/data/number_text.h"
 #include "sql/expr/calendar.h"
 #include "sql/expr/decimal_math.h"
+#include "sql/expr/nested_cast.h"
 #include "sql/expr/time_pattern.h"
 #include "sql/expr/type_rules.h"
 #include "sql/expr/utf8.h"
@@ -63,6 +64,7 @@ class CastBuilder {
   /// Null if there is no such cast.
   ExprPtr build() const {
     if (to_.is_text()) return to_text();
+    if (from_.is_nested() || to_.is_nested()) return between_nested();
     if (to_.is_binary()) return from_.storage() == Storage::kBytes ? to_binary() : nullptr;
     if (from_.is_text()) return from_text();
     if (is_time_point(from_) && is_time_point(to_)) return between_time_points();
@@ -170,6 +172,7 @@ class CastBuilder {
     if (!is_unlimited) {
       return cast(cast(value_, DataType::string(), session_), to_, session_, on_failure_);
     }
+    if (from_.is_nested()) return nested_to_text(value_, session_);
     return with([from = from_](Operands operands, std::size_t rows, Column& out) {
       for (std::size_t row = 0; row < rows; ++row) {
         if (operands[0].is_null(row)) {
@@ -179,6 +182,13 @@ class CastBuilder {
         write_value(out.unfinished_bytes(), from, *operands[0].column, operands[0].index(row));
         out.finish_bytes();
       }
+    });
+  }
+
+  ExprPtr between_nested() const {
+    if (!have_same_shape(from_, to_)) return nullptr;
+    return cast_items(value_, to_, on_failure_, [this](const ExprPtr& item, const DataType& type) {
+      return cast(item, type, session_, on_failure_);
     });
   }
 
@@ -288,7 +298,7 @@ class CastBuilder {
 }  // namespace
 
 ExprPtr cast(const ExprPtr& value, DataType to, const Session& session, OnFailure on_failure) {
-  to.nullable = true;
+  to = all_nullable(to);
   const DataType& from = value->type;
   if (from == to) return value;
   if (from.id == TypeId::kNull) return null_literal(to);
@@ -301,8 +311,13 @@ ExprPtr cast(const ExprPtr& value, DataType to, const Session& session, OnFailur
 }
 
 ExprPtr coerce(const ExprPtr& value, DataType to, const Session& session) {
-  to.nullable = true;
+  to = all_nullable(to);
   const DataType& from = value->type;
+  if (have_same_shape(from, to)) {
+    return cast_items(value, to, OnFailure::kFail, [&](const ExprPtr& item, const DataType& type) {
+      return coerce(item, type, session);
+    });
+  }
   if ((from.is_text() && to.is_text()) || (from.is_binary() && to.is_binary())) return value;
   ExprPtr result = cast(value, to, session);
   if (value->is_literal() && !result->is_literal()) {

@@ -5,6 +5,7 @@
 
 #include "sql/expr/call.h"
 #include "sql/expr/decimal_math.h"
+#include "sql/expr/nested_operators.h"
 #include "sql/expr/type_rules.h"
 
 namespace weir::sql {
@@ -35,7 +36,7 @@ DataType comparison_type(const Call& call) {
   const DataType& left = call.type(0);
   const DataType& right = call.type(1);
   if (const std::optional<DataType> common = common_type(left, right)) return *common;
-  if (left.is_text() == right.is_text()) call.fail_types();
+  if (left.is_text() == right.is_text() || left.is_nested() || right.is_nested()) call.fail_types();
   DataType type = left.is_text() ? right : left;
   if (type.id == TypeId::kTime || type.is_timestamp()) type.precision = 9;
   return type;
@@ -59,6 +60,7 @@ bool may_round(const DataType& common) {
 ExprPtr compare(Call& call) {
   const Verdicts verdicts(call.name);
   const DataType type = comparison_type(call);
+  if (verdicts.less != verdicts.greater) require_order(call, type);
   if (call.args[0]->is_null_literal() || call.args[1]->is_null_literal()) {
     return null_literal(kBooleanType);
   }
@@ -68,6 +70,9 @@ ExprPtr compare(Call& call) {
   if (!call.type(0).is_integer() || !call.type(1).is_integer()) {
     call.coerce(0, type);
     call.coerce(1, type);
+  }
+  if (type.is_nested()) {
+    for (ExprPtr& arg : call.args) arg = canonical(arg);
   }
   if (type.storage() == Storage::kBytes && verdicts.less == verdicts.greater) {
     return call.result(kBooleanType, per_row([=](std::string_view a, std::string_view b) {
@@ -152,7 +157,8 @@ std::optional<DataType> search_type(const Exprs& args) {
   for (std::size_t i = 1; i < args.size() && type; ++i) {
     type = args[i]->is_literal() ? common_type(*type, args[i]->type) : std::nullopt;
   }
-  if (!type || type->is_floating() || type->storage() == Storage::kBool || may_round(*type)) {
+  if (!type || type->is_floating() || type->is_nested() || type->storage() == Storage::kBool ||
+      may_round(*type)) {
     return std::nullopt;
   }
   return type;
@@ -179,6 +185,7 @@ ExprPtr bind_in(Call& call) {
 
 ExprPtr bind_extreme(Call& call) {
   const DataType type = call.unify();
+  require_order(call, type);
   const bool is_greatest = call.name == "GREATEST";
   return call.result(type, visit_storage(type.storage(), [&]<typename T>(T /*tag*/) -> Kernel {
                        return [=](Operands operands, std::size_t rows, Column& out) {

@@ -74,7 +74,9 @@ ExprPtr bind_hex(Call& call) {
                          return fmt::format("{:X}", static_cast<std::uint64_t>(value));
                        }));
   }
-  if (call.type(0).storage() != Storage::kBytes) call.fail_types("it takes an integer or a STRING");
+  if (!call.type(0).is_text() && !call.type(0).is_binary()) {
+    call.fail_types("it takes an integer or a STRING");
+  }
   return call.result(kString, per_row([](ByteBuffer& out, string_view bytes) {
                        append_hex(out, bytes, kUpperDigits);
                      }));

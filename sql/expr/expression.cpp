@@ -9,7 +9,9 @@
 #include "base/text.h"
 #include "runtime/data/row_batch.h"
 #include "sql/expr/evaluator.h"
+#include "sql/expr/type_rules.h"
 #include "sql/parser/limits.h"
+#include "sql/parser/type_limits.h"
 
 namespace weir::sql {
 namespace {
@@ -69,7 +71,8 @@ class Substitution {
 }  // namespace
 
 ExprPtr finish(Expr node) {
-  node.type.nullable = true;
+  if (const auto excess = exceeded_limit(node.type)) throw ExpressionError(*excess);
+  node.type = all_nullable(node.type);
   node.depth = 1;
   node.terms = 1;
   for (const ExprPtr& arg : node.args) {

@@ -35,7 +35,7 @@ struct Expr {
   };
 
   Kind kind = Kind::kLiteral;
-  /// Always nullable: a declared NOT NULL is checked at the sink, never relied on.
+  /// Nullable at every depth: a declared NOT NULL is checked at the sink, never relied on.
   DataType type;
   /// Of the column, the symbol, the function or the operator.
   std::string name;

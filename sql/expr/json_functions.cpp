@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "connectors/formats/json/base64.h"
 #include "connectors/formats/json/escape.h"
@@ -12,7 +14,9 @@
 #include "sql/expr/call.h"
 #include "sql/expr/cast.h"
 #include "sql/expr/json_text.h"
+#include "sql/expr/nested_cast.h"
 #include "sql/expr/type_rules.h"
+#include "sql/expr/utf8.h"
 
 // The parser turns each ON EMPTY or ON ERROR clause into an argument: the keyword ERROR, or the
 // value to give.
@@ -84,9 +88,49 @@ ExprPtr bind_value(Call& call) {
   });
 }
 
+bool is_wrapped(string_view wrapper, string_view value) {
+  return wrapper == "UNCONDITIONAL" || (wrapper == "CONDITIONAL" && value[0] != '[');
+}
+
+/// An element of the ARRAY<STRING> that JSON_QUERY returns.
+void append_element(ByteBuffer& array, string_view value) {
+  if (value == "null") return append_item({}, array);
+  const std::size_t start = begin_item(array);
+  if (is_json_scalar(value)) {
+    array.append(json_scalar_text(value));
+  } else {
+    write_json(array, value);
+  }
+  finish_item(array, start);
+}
+
+/// The fourth argument is the RETURNING clause.
+ExprPtr bind_array_query(Call& call) {
+  const DataType type = DataType::array(kString);
+  for (ExprPtr& behaviour : std::span(call.args).last(2)) {
+    if (behaviour->is_literal() && behaviour->type.is_text() &&
+        behaviour->value<string_view>() == "[]") {
+      behaviour = literal(type, string_view());
+    }
+  }
+  return bind_lookup(call, type, [wrapper = call.args[2]->name](string_view value, Column& out) {
+    if (is_wrapped(wrapper, value)) {
+      append_element(out.unfinished_bytes(), value);
+    } else if (value[0] == '[') {
+      for (const string_view element : parts_of(value))
+        append_element(out.unfinished_bytes(), element);
+    } else {
+      return false;
+    }
+    out.finish_bytes();
+    return true;
+  });
+}
+
 ExprPtr bind_query(Call& call) {
+  if (call.size() == 6) return bind_array_query(call);
   return bind_lookup(call, kString, [wrapper = call.args[2]->name](string_view value, Column& out) {
-    const bool wraps = wrapper == "UNCONDITIONAL" || (wrapper == "CONDITIONAL" && value[0] != '[');
+    const bool wraps = is_wrapped(wrapper, value);
     if (!wraps && is_json_scalar(value)) return false;
     if (wraps) out.unfinished_bytes().push_back('[');
     write_json(out.unfinished_bytes(), value);
@@ -153,8 +197,52 @@ Kernel json_writer(const DataType& type) {
   });
 }
 
+/// `items` are JSON text, but for the keys of a MAP. As in Flink, members are sorted by name.
+void put_container(const DataType& type, const Items& items, Column& out) {
+  ByteBuffer& text = out.unfinished_bytes();
+  const std::size_t start = text.size();
+  const bool is_array = type.id == TypeId::kArray;
+  const bool is_map = type.id == TypeId::kMap;
+  std::vector<std::pair<string_view, Item>> members;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const string_view name =
+        is_map ? items[i++] : string_view((*type.children)[child_at(type, i)].name);
+    if (is_null(name)) throw ValueError("a key of the MAP is NULL");
+    members.emplace_back(name, items[i]);
+  }
+  if (!is_array) std::ranges::sort(members);
+  string_view separator;
+  text.push_back(is_array ? '[' : '{');
+  for (const auto& [name, value] : members) {
+    text.append(std::exchange(separator, ","));
+    if (!is_array) {
+      json::append_string(text, name, json::Supplementary::kVerbatim);
+      text.push_back(':');
+    }
+    text.append(is_null(value) ? "null" : value);
+    check_value_size(text.size() - start);
+  }
+  text.push_back(is_array ? ']' : '}');
+  out.finish_bytes();
+}
+
+ExprPtr bind_nested_string(Call& call) {
+  const DataType type = call.type(0);
+  const bool is_map = type.id == TypeId::kMap;
+  if (is_map && !type.child(0).is_text()) {
+    throw ExpressionError("in JSON, the keys of a MAP must be text, not " +
+                          type.child(0).to_string());
+  }
+  Exprs converters = converters_for(type, [&](const ExprPtr& item, std::size_t child) {
+    return is_map && child == 0 ? item : call.apply(call.name, {item});
+  });
+  return convert_items(call.name, kString, call.args[0], std::move(converters),
+                       [type](Items& items, Column& out) { put_container(type, items, out); });
+}
+
 ExprPtr bind_string(Call& call) {
   const DataType type = call.type(0);
+  if (type.is_nested()) return bind_nested_string(call);
   if (type.id == TypeId::kBoolean)
     return call.apply("LOWER", {cast(call.args[0], kString, call.session)});
   if (is_exact(type)) return cast(call.args[0], kString, call.session);
@@ -207,7 +295,7 @@ ExprPtr bind_object(Call& call) {
 
 constexpr auto kFunctions = std::to_array<Function>({
     {"JSON_VALUE", "STRING, STRING, ANY, ANY, ANY", bind_value},
-    {"JSON_QUERY", "STRING, STRING, KEYWORD, ANY, ANY", bind_query},
+    {"JSON_QUERY", "STRING, STRING, KEYWORD, ANY, ANY, ANY?", bind_query},
     {"JSON_EXISTS", "STRING, STRING, ANY, ANY", bind_exists},
     {"IS JSON", "STRING, KEYWORD", bind_is_json},
     {"JSON", "STRING", bind_json},

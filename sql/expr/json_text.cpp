@@ -40,18 +40,6 @@ std::size_t value_length(string_view text) {
   return at;
 }
 
-/// The elements of an array, or the keys and values of an object in turn.
-std::vector<string_view> parts_of(string_view value) {
-  std::vector<string_view> parts;
-  value = value.substr(1, value.size() - 2);
-  while (true) {
-    value.remove_prefix(std::min(value.find_first_not_of(",: \t\r\n"), value.size()));
-    if (value.empty()) return parts;
-    parts.push_back(value.substr(0, value_length(value)));
-    value.remove_prefix(parts.back().size());
-  }
-}
-
 char32_t take_utf16_unit(string_view& text) {
   std::uint32_t unit = 0;
   std::from_chars(text.data() + 2, text.data() + 6, unit, 16);
@@ -116,6 +104,17 @@ std::string number_text(string_view number) {
 }
 
 }  // namespace
+
+std::vector<string_view> parts_of(string_view value) {
+  std::vector<string_view> parts;
+  value = value.substr(1, value.size() - 2);
+  while (true) {
+    value.remove_prefix(std::min(value.find_first_not_of(",: \t\r\n"), value.size()));
+    if (value.empty()) return parts;
+    parts.push_back(value.substr(0, value_length(value)));
+    value.remove_prefix(parts.back().size());
+  }
+}
 
 std::optional<string_view> parse_json(string_view text) {
   if (json::find_syntax_error(text)) return std::nullopt;

@@ -17,6 +17,9 @@ std::optional<std::string_view> parse_json(std::string_view text);
 
 inline bool is_json_scalar(std::string_view value) { return value[0] != '{' && value[0] != '['; }
 
+/// The elements of an array, or the keys and values of an object in turn.
+std::vector<std::string_view> parts_of(std::string_view value);
+
 /// The characters of a string, or the text of another scalar.
 std::string json_scalar_text(std::string_view value);
 

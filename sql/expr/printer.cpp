@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "runtime/data/items.h"
 #include "runtime/data/number_text.h"
 #include "runtime/data/temporal.h"
 #include "sql/expr/type_rules.h"
@@ -25,10 +26,28 @@ std::string enclose(std::string_view text, char mark) {
   return result + mark;
 }
 
+std::string literal_text(const Expr& expr);
+
+std::string nested_literal_text(const DataType& type, std::string_view value) {
+  const bool is_row = type.id == TypeId::kRow;
+  std::string text = type.id == TypeId::kMap ? "MAP[" : "ARRAY[";
+  if (is_row) text = "ROW(";
+  ItemReader items(value);
+  for (std::size_t i = 0; !items.at_end(); ++i) {
+    const DataType& child = type.child(child_at(type, i));
+    Column item(child.storage());
+    append_to_column(items.next(), item);
+    if (i > 0) text += ", ";
+    text += literal_text({.type = child, .literal = share(std::move(item))});
+  }
+  return text + (is_row ? ')' : ']');
+}
+
 std::string literal_text(const Expr& expr) {
   const DataType& type = expr.type;
   if (expr.is_secret) return std::string(kMask);
   if (expr.is_null_literal()) return "NULL";
+  if (type.is_nested()) return nested_literal_text(type, expr.value<std::string_view>());
   if (type.is_binary()) {
     std::string hex;
     for (const char byte : expr.value<std::string_view>()) {
@@ -115,13 +134,13 @@ class Printer {
                  : fmt::format("CAST({} AS {})", text, expr.type.to_string());
   }
 
-  void print_list(std::span<const ExprPtr> args) {
-    text_ += '(';
+  void print_list(std::span<const ExprPtr> args, char opener = '(', char closer = ')') {
+    text_ += opener;
     for (const ExprPtr& arg : args) {
       if (&arg != args.data()) text_ += ", ";
       print(*arg);
     }
-    text_ += ')';
+    text_ += closer;
   }
 
   void print_case(const Exprs& args) {
@@ -158,6 +177,15 @@ class Printer {
       text_.append(" ").append(expr.name);
       if (args.size() > 1) text_ += ' ';
       if (args.size() > 1) print_list(std::span(args).subspan(1));
+    } else if (expr.name == ".") {
+      print_operand(*args[0]);
+      text_.append(".").append(to_sql_name(args[1]->name));
+    } else if (expr.name == "[]") {
+      print_operand(*args[0]);
+      print_list(std::span(args).subspan(1), '[', ']');
+    } else if (expr.name == "ARRAY" || expr.name == "MAP") {
+      text_ += expr.name;
+      print_list(args, '[', ']');
     } else {
       text_ += expr.name;
       print_list(args);

@@ -93,6 +93,7 @@ struct Workspace {
 
 struct Regex::Code {
   Owned<pcre2_code> compiled;
+  std::size_t groups;
 };
 
 Regex::Regex(std::string_view pattern) {
@@ -119,7 +120,7 @@ Regex::Regex(std::string_view pattern) {
   }
   // Where this fails, matching is interpreted.
   pcre2_jit_compile(compiled.get(), PCRE2_JIT_COMPLETE);
-  code_ = std::make_shared<const Code>(std::move(compiled));
+  code_ = std::make_shared<const Code>(std::move(compiled), groups);
 }
 
 std::optional<Regex::Match> Regex::find(std::string_view text, std::size_t from,
@@ -142,10 +143,13 @@ std::optional<Regex::Match> Regex::find(std::string_view text, std::size_t from,
   return match;
 }
 
-std::optional<Regex::Match> Regex::find_next(std::string_view text, const Match& previous) const {
-  if (previous.begin < previous.end) return find(text, previous.end);
+std::optional<Regex::Match> Regex::find_next(std::string_view text, const Match& previous,
+                                             std::size_t group) const {
+  if (previous.begin < previous.end) return find(text, previous.end, group);
   if (previous.end == text.size()) return std::nullopt;
-  return find(text, previous.end + first_characters(text.substr(previous.end), 1).size());
+  return find(text, previous.end + first_characters(text.substr(previous.end), 1).size(), group);
 }
+
+std::size_t Regex::group_count() const { return code_->groups; }
 
 }  // namespace weir::sql

@@ -23,7 +23,9 @@ class Regex {
   std::optional<Match> find(std::string_view text, std::size_t from = 0,
                             std::size_t group = 0) const;
   /// The match after `previous`, which moves on by a character if that was empty.
-  std::optional<Match> find_next(std::string_view text, const Match& previous) const;
+  std::optional<Match> find_next(std::string_view text, const Match& previous,
+                                 std::size_t group = 0) const;
+  std::size_t group_count() const;
 
  private:
   struct Code;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "sql/expr/call.h"
+#include "sql/expr/item_kernel.h"
 #include "sql/expr/prepared.h"
 #include "sql/expr/regex.h"
 #include "sql/expr/type_rules.h"
@@ -34,6 +35,23 @@ ExprPtr bind_extract(Call& call) {
                            regex(pattern).find(text, 0, static_cast<std::size_t>(group));
                        return match ? match->group : std::nullopt;
                      }));
+}
+
+/// NULL if the pattern has no such group.
+ExprPtr bind_extract_all(Call& call) {
+  call.default_to(2, integer_literal(1));
+  const auto extract = [prepared = Pattern(*call.args[1])](std::span<const Item> args, Items& found,
+                                                           Column& out) mutable {
+    const Regex& regex = prepared(args[1]);
+    const auto group = static_cast<std::size_t>(value_of<int64_t>(args[2]));
+    if (group > regex.group_count()) return out.append_null();
+    for (auto match = regex.find(args[0], 0, group); match;
+         match = regex.find_next(args[0], *match, group)) {
+      found.push_back(match->group.value_or(Item()));
+    }
+    put_nested(out, found);
+  };
+  return call.result(DataType::array(kString), per_row_of_items(extract));
 }
 
 /// As in Flink, the replacement is plain text: `$1` is not a group.
@@ -74,33 +92,45 @@ ExprPtr bind_instr(Call& call) {
                      }));
 }
 
-/// The value of the last pair that has `key`.
-optional<string_view> find_pair(string_view text, const Regex& between_pairs,
-                                const Regex& within_pair, string_view key) {
-  optional<string_view> value;
+/// Appends keys and values in turn. As with Java's split(), empty pairs at the end are dropped.
+void read_pairs(string_view text, const Regex& between_pairs, const Regex& within_pair,
+                Items& entries) {
   std::size_t start = 0;
+  std::size_t kept = 0;
   for (auto gap = between_pairs.find(text);; gap = between_pairs.find_next(text, *gap)) {
     const string_view pair = text.substr(start, gap ? gap->begin - start : string_view::npos);
     const optional<Regex::Match> sign = within_pair.find(pair);
-    if (pair.substr(0, sign ? sign->begin : pair.size()) == key) {
-      value = sign ? optional(pair.substr(sign->end)) : std::nullopt;
-    }
-    if (!gap) return value;
+    entries.push_back(pair.substr(0, sign ? sign->begin : pair.size()));
+    entries.push_back(sign ? pair.substr(sign->end) : Item());
+    if (!pair.empty()) kept = entries.size();
+    if (!gap) break;
     start = gap->end;
   }
+  entries.resize(kept);
 }
 
-/// STR_TO_MAP(text [, between pairs, within a pair])[key]
-ExprPtr bind_map_element(Call& call) {
-  if (call.size() == 2)
+/// STR_TO_MAP(text [, between pairs, within a pair]), and the same with [key] after it.
+ExprPtr bind_map(Call& call) {
+  const bool has_key = call.name.ends_with("[]");
+  const std::size_t separators = call.size() - (has_key ? 2 : 1);
+  if (separators == 1) throw ExpressionError("STR_TO_MAP takes both separators or neither");
+  if (separators == 0) {
     call.args.insert(call.args.begin() + 1, {text_literal(","), text_literal("=")});
-  if (call.size() != 4) throw ExpressionError("STR_TO_MAP takes both separators or neither");
-  return call.result(kString,
-                     per_row([outer = Pattern(*call.args[1]), inner = Pattern(*call.args[2])](
-                                 string_view text, string_view between, string_view within,
-                                 string_view key) mutable {
-                       return find_pair(text, outer(between), inner(within), key);
-                     }));
+  }
+  const auto read = [has_key, outer = Pattern(*call.args[1]), inner = Pattern(*call.args[2])](
+                        std::span<const Item> args, Items& entries, Column& out) mutable {
+    read_pairs(args[0], outer(args[1]), inner(args[2]), entries);
+    if (!has_key) {
+      merge_repeated_keys(kString, entries);
+      return put_nested(out, entries);
+    }
+    Item value;
+    for (std::size_t i = 0; i < entries.size(); i += 2) {
+      if (entries[i] == args[3]) value = entries[i + 1];
+    }
+    out.append_nullable_bytes(value);
+  };
+  return call.result(has_key ? kString : DataType::map(kString, kString), per_row_of_items(read));
 }
 
 std::string similar_to_regex(string_view pattern, string_view escape) {
@@ -133,11 +163,13 @@ ExprPtr bind_similar(Call& call) {
 constexpr auto kFunctions = std::to_array<Function>({
     {"REGEXP", "STRING, STRING", bind_regexp},
     {"REGEXP_EXTRACT", "STRING, STRING, INTEGER?", bind_extract},
+    {"REGEXP_EXTRACT_ALL", "STRING, STRING, INTEGER?", bind_extract_all},
     {"REGEXP_SUBSTR", "STRING, STRING", bind_extract},
     {"REGEXP_REPLACE", "STRING, STRING, STRING", bind_replace},
     {"REGEXP_COUNT", "STRING, STRING", bind_count},
     {"REGEXP_INSTR", "STRING, STRING", bind_instr},
-    {"STR_TO_MAP[]", "STRING, STRING, STRING?, STRING?", bind_map_element},
+    {"STR_TO_MAP", "STRING, STRING?, STRING?", bind_map},
+    {"STR_TO_MAP[]", "STRING, STRING, STRING?, STRING?", bind_map},
     {"SIMILAR TO", "STRING, STRING, STRING?", bind_similar},
 });
 

@@ -7,6 +7,7 @@
 
 #include "runtime/data/number_text.h"
 #include "sql/expr/call.h"
+#include "sql/expr/item_kernel.h"
 #include "sql/expr/type_rules.h"
 #include "sql/expr/utf8.h"
 
@@ -308,7 +309,25 @@ ExprPtr bind_split_index(Call& call) {
                      }));
 }
 
-/// SPLIT(text, separator)[position], which counts from 1. An empty separator gives the characters.
+/// Empty text has no pieces, and an empty separator gives the characters.
+ExprPtr bind_split(Call& call) {
+  const auto split = [](std::span<const Item> args, Items& pieces, Column& out) {
+    string_view text = args[0];
+    const string_view separator = args[1];
+    while (!text.empty()) {
+      const std::size_t end =
+          separator.empty() ? first_characters(text, 1).size() : text.find(separator);
+      pieces.push_back(text.substr(0, end));
+      if (end == string_view::npos) break;
+      text.remove_prefix(end + separator.size());
+      if (text.empty() && !separator.empty()) pieces.push_back(text);
+    }
+    put_nested(out, pieces);
+  };
+  return call.result(DataType::array(kString), per_row_of_items(split));
+}
+
+/// SPLIT(text, separator)[position], which counts from 1.
 ExprPtr bind_split_element(Call& call) {
   return call.result(kString, per_row([](string_view text, string_view separator,
                                          int64_t position) -> optional<string_view> {
@@ -348,6 +367,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"REPLACE", "STRING, STRING, STRING", bind_replace},
     {"TRANSLATE", "STRING, STRING, STRING", bind_translate},
     {"SPLIT_INDEX", "STRING, STRING, INTEGER", bind_split_index},
+    {"SPLIT", "STRING, STRING", bind_split},
     {"SPLIT[]", "STRING, STRING, INTEGER", bind_split_element},
     {"CHR", "INTEGER", bind_chr},
 });

@@ -1,6 +1,7 @@
 #include "sql/expr/type_rules.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace weir::sql {
 namespace {
@@ -28,7 +29,41 @@ DataType common_numeric_type(const DataType& left, const DataType& right) {
   return DataType::decimal(whole + scale, scale);
 }
 
+DataType with_children(const DataType& nested, Schema children) {
+  if (nested.id == TypeId::kRow) return DataType::row(std::move(children));
+  if (nested.id == TypeId::kArray) return DataType::array(children[0].type);
+  return DataType::map(children[0].type, children[1].type);
+}
+
+bool has_not_null(const DataType& type) {
+  return !type.nullable ||
+         (type.is_nested() && std::ranges::any_of(*type.children, has_not_null, &Field::type));
+}
+
+std::optional<DataType> common_nested_type(const DataType& left, const DataType& right) {
+  if (!have_same_shape(left, right)) return std::nullopt;
+  Schema children = *left.children;
+  for (std::size_t i = 0; i < children.size(); ++i) {
+    const std::optional<DataType> common = common_type(left.child(i), right.child(i));
+    if (!common) return std::nullopt;
+    children[i].type = *common;
+  }
+  return with_children(left, std::move(children));
+}
+
 }  // namespace
+
+DataType all_nullable(DataType type) {
+  type.nullable = true;
+  if (!has_not_null(type)) return type;
+  Schema children = *type.children;
+  for (Field& child : children) child.type = all_nullable(child.type);
+  return with_children(type, std::move(children));
+}
+
+bool have_same_shape(const DataType& left, const DataType& right) {
+  return left.is_nested() && left.id == right.id && left.children->size() == right.children->size();
+}
 
 IntegerWrap::IntegerWrap(TypeId id) {
   if (id == TypeId::kTinyInt) unused_bits_ = 56;
@@ -54,6 +89,7 @@ DataType as_decimal(const DataType& type) {
 std::optional<DataType> common_type(const DataType& left, const DataType& right) {
   if (left == right || right.id == TypeId::kNull) return left;
   if (left.id == TypeId::kNull) return right;
+  if (left.is_nested() || right.is_nested()) return common_nested_type(left, right);
   if (left.is_numeric() && right.is_numeric()) return common_numeric_type(left, right);
   const auto with_id = [&](TypeId id) {
     return DataType{.id = id, .precision = std::max(left.precision, right.precision)};
@@ -70,6 +106,11 @@ std::optional<DataType> common_type(const DataType& left, const DataType& right)
 }
 
 bool is_assignable(const DataType& from, const DataType& to) {
+  if (from.is_nested()) {
+    return have_same_shape(from, to) &&
+           std::ranges::equal(*from.children, *to.children, is_assignable, &Field::type,
+                              &Field::type);
+  }
   if (from.id == TypeId::kNull || from.id == to.id) return true;
   if (to.is_integer()) return from.is_integer() && from.id <= to.id;
   if (to.id == TypeId::kFloat) return is_exact(from);

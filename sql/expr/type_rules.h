@@ -36,10 +36,16 @@ class IntegerWrap {
   unsigned unused_bits_ = 0;
 };
 
+/// The type without NOT NULL, at any depth.
+DataType all_nullable(DataType type);
+
+/// Whether both are ARRAYs, both are MAPs, or both are ROWs with as many fields.
+bool have_same_shape(const DataType& left, const DataType& right);
+
 /// The DECIMAL that holds every value of an exact type.
 DataType as_decimal(const DataType& type);
 
-/// The type for values of both, as in the branches of a CASE.
+/// The type for values of both, as in the branches of a CASE. Fields take the left one's names.
 std::optional<DataType> common_type(const DataType& left, const DataType& right);
 
 /// Whether INSERT converts a value to the type of its column.

@@ -8,7 +8,8 @@
 
 namespace weir::sql {
 
-/// Appends what CAST to STRING gives for a row that is not null. A TIMESTAMP_LTZ is written in UTC.
+/// Appends what CAST to STRING gives for a scalar that is not null. A TIMESTAMP_LTZ is written in
+/// UTC.
 void write_value(ByteBuffer& out, const DataType& type, const Column& column, std::size_t row);
 
 }  // namespace weir::sql

@@ -11,5 +11,6 @@ weir_library(weir_sql_parser
     statement_parser.cpp
     table_parser.cpp
     token_stream.cpp
+    type_limits.cpp
     type_parser.cpp
   PUBLIC weir_data)

@@ -21,14 +21,14 @@ void refuse_subquery(const TokenStream& tokens) {
   }
 }
 
-/// Appends expressions, and consumes the ')' after them.
-void parse_list(TokenStream& tokens, Args& list) {
+/// Appends expressions, and consumes the bracket after them.
+void parse_list(TokenStream& tokens, Args& list, std::string_view closer = ")") {
   do {
     refuse_subquery(tokens);
     if (tokens.at("=>", 1)) fail_unsupported(tokens.offset(), "a named argument");
     list.push_back(parse_expression(tokens));
   } while (tokens.accept(","));
-  if (!tokens.accept(")")) tokens.fail_expecting("',' or ')'");
+  if (!tokens.accept(closer)) tokens.fail_expecting("',' or " + quote(closer));
 }
 
 /// What follows ROW_NUMBER(), as far as a deduplication needs it.
@@ -77,13 +77,33 @@ ast::Expr parse_function_call(TokenStream& tokens) {
   return call_node(to_upper(name.text), name.offset, std::move(args));
 }
 
+/// What follows the first comma in (a, b, ...).
+[[gnu::noinline]] ast::Expr parse_row(TokenStream& tokens, Offset offset, ast::Expr&& first) {
+  Args fields = list_of(std::move(first));
+  parse_list(tokens, fields);
+  return call_node("ROW", offset, std::move(fields));
+}
+
 ast::Expr parse_parenthesized(TokenStream& tokens) {
   const Offset offset = tokens.next().offset;
   refuse_subquery(tokens);
   ast::Expr inner = parse_expression(tokens);
-  if (tokens.at(",")) fail_unsupported(offset, "a ROW value");
+  if (tokens.accept(",")) return parse_row(tokens, offset, std::move(inner));
   tokens.expect(")");
   return inner;
+}
+
+/// ARRAY[...] or MAP[...]
+[[gnu::noinline]] ast::Expr parse_collection(TokenStream& tokens) {
+  const Token& keyword = tokens.next();
+  std::string name = to_upper(keyword.text);
+  tokens.expect("[");
+  if (tokens.at("]")) {
+    throw SqlError(keyword.offset, name + "[] cannot be empty, as nothing would give it a type");
+  }
+  Args args;
+  parse_list(tokens, args, "]");
+  return call_node(std::move(name), keyword.offset, std::move(args));
 }
 
 ast::Expr parse_primary(TokenStream& tokens) {
@@ -92,9 +112,8 @@ ast::Expr parse_primary(TokenStream& tokens) {
   if (std::optional<ast::Expr> literal = parse_literal(tokens)) return std::move(*literal);
   if (std::optional<ast::Expr> call = parse_special_call(tokens)) return std::move(*call);
   tokens.refuse({"EXISTS"});
-  if (tokens.at_any({"ROW (", "ARRAY [", "ARRAY (", "MAP [", "MULTISET ["})) {
-    fail_unsupported(offset, "the type " + to_upper(tokens.peek().text));
-  }
+  if (tokens.at_any({"ARRAY [", "MAP ["})) return parse_collection(tokens);
+  if (tokens.at_any({"MULTISET [", "MULTISET ("})) fail_unsupported(offset, "the type MULTISET");
   if (tokens.at_any({"ALL (", "ANY (", "SOME ("}))
     fail_unsupported(offset, "a quantified comparison");
   if (tokens.at("(", 1) && (tokens.at_identifier() || tokens.at_any({"LEFT", "RIGHT"}))) {
@@ -106,16 +125,27 @@ ast::Expr parse_primary(TokenStream& tokens) {
   return {.kind = ast::Expr::Kind::kColumn, .offset = offset, .name = std::move(name)};
 }
 
-/// Without the types ARRAY and MAP, an element can be taken only from a function that makes one.
-ast::Expr parse_element(TokenStream& tokens, ast::Expr collection) {
-  if (collection.kind != ast::Expr::Kind::kCall ||
-      (collection.text != "SPLIT" && collection.text != "STR_TO_MAP")) {
-    fail_unsupported(tokens.offset(), "an element of an ARRAY or a MAP");
+/// Replaces `value` by `value[index]` or `value.field`.
+[[gnu::noinline]] void parse_access(TokenStream& tokens, ast::Expr& value) {
+  const Offset offset = tokens.offset();
+  if (tokens.accept(".")) {
+    ast::Identifier field = tokens.identifier("a field name");
+    ast::Expr name{
+        .kind = ast::Expr::Kind::kSymbol, .offset = field.offset, .text = std::move(field.text)};
+    value = call_node(".", field.offset, list_of(std::move(value), std::move(name)));
+    return;
   }
   tokens.expect("[");
-  collection.args.push_back(parse_expression(tokens));
+  ast::Expr index = parse_expression(tokens);
   tokens.expect("]");
-  return call_node(collection.text + "[]", collection.offset, std::move(collection.args));
+  // These two have forms that find one item without building the others.
+  if (value.kind == ast::Expr::Kind::kCall &&
+      (value.text == "SPLIT" || value.text == "STR_TO_MAP")) {
+    value.args.push_back(std::move(index));
+    value = call_node(value.text + "[]", value.offset, std::move(value.args));
+  } else {
+    value = call_node("[]", offset, list_of(std::move(value), std::move(index)));
+  }
 }
 
 ast::Expr parse_signed(TokenStream& tokens) {
@@ -125,7 +155,7 @@ ast::Expr parse_signed(TokenStream& tokens) {
     return call_node(sign.text, sign.offset, list_of(parse_signed(tokens)));
   }
   ast::Expr value = parse_primary(tokens);
-  if (tokens.at("[")) return parse_element(tokens, std::move(value));
+  while (tokens.at_any({"[", "."})) parse_access(tokens, value);
   return value;
 }
 

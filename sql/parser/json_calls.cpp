@@ -86,8 +86,10 @@ Args parse_json_value(TokenStream& tokens) {
 
 Args parse_json_query(TokenStream& tokens) {
   Args args = parse_document_and_path(tokens);
-  if (tokens.accept("RETURNING") && !parse_type(tokens).is_text()) {
-    throw SqlError(args[0].offset, "JSON_QUERY returns a STRING");
+  const DataType returned = tokens.accept("RETURNING") ? parse_type(tokens) : DataType::string();
+  const bool is_array = returned.id == TypeId::kArray;
+  if (!(is_array ? returned.child(0) : returned).is_text()) {
+    throw SqlError(args[0].offset, "JSON_QUERY returns a STRING or an ARRAY<STRING>");
   }
   args.push_back(leaf(tokens, Kind::kSymbol, "WITHOUT"));
   if (const bool wraps = tokens.accept("WITH"); wraps || tokens.accept("WITHOUT")) {
@@ -96,6 +98,7 @@ Args parse_json_query(TokenStream& tokens) {
     tokens.accept("ARRAY");
     tokens.expect("WRAPPER");
   }
+  if (is_array) args.push_back(leaf(tokens, Kind::kSymbol, "RETURNING ARRAY<STRING>"));
   parse_behaviours(tokens, leaf(tokens, Kind::kNull), args);
   return args;
 }

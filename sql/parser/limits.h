@@ -7,8 +7,8 @@ namespace weir::sql {
 
 inline constexpr std::size_t kMaxScriptBytes = std::size_t{4} << 20U;
 
-/// Parentheses, calls and subqueries inside one another; also views that read views. A level costs
-/// the parser up to 6 KiB of stack.
+/// Parentheses, calls and subqueries inside one another; also views that read views, and types
+/// inside types. A level costs the parser up to 6 KiB of stack.
 inline constexpr std::size_t kMaxNesting = 128;
 
 /// Operators above one another, as in a + b + c. A run of ANDs or of ORs, an IN list and a CASE
@@ -21,7 +21,7 @@ inline constexpr std::size_t kMaxExpandedDepth = 1'000;
 /// Operators and operands in a job, once views and computed columns are expanded.
 inline constexpr std::size_t kMaxExpressionTerms = 1'000'000;
 
-/// Columns of a table or a query.
+/// Columns of a table or a query; also the types inside one type, at all depths together.
 inline constexpr std::size_t kMaxColumns = 10'000;
 
 /// Columns that all the statements of a script declare, read and write.

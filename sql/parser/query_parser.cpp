@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -45,6 +46,10 @@ ast::QueryPtr parse_query_in_parentheses(TokenStream& tokens) {
 }
 
 void refuse_join(const TokenStream& tokens) {
+  for (const std::string_view phrase : {", UNNEST", "CROSS JOIN UNNEST", "LEFT JOIN UNNEST"}) {
+    if (!tokens.at(phrase)) continue;
+    fail_unsupported(tokens.peek(std::ranges::count(phrase, ' ')).offset, "UNNEST");
+  }
   if (tokens.at_any(
           {",", "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "OUTER APPLY"})) {
     fail_unsupported(tokens.offset(), "a join");

@@ -1,13 +1,16 @@
 #include <array>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
 
 #include "base/text.h"
 #include "sql/parser/grammar.h"
+#include "sql/parser/type_limits.h"
 
 namespace weir::sql {
 namespace {
@@ -71,21 +74,17 @@ const TypeName& parse_type_name(TokenStream& tokens) {
   for (const TypeName& name : kTypeNames) {
     if (tokens.accept(name.phrase)) return name;
   }
-  if (tokens.at_any(
-          {"ROW", "ARRAY", "MAP", "MULTISET", "RAW", "INTERVAL", "VARIANT", "STRUCTURED"})) {
+  if (tokens.at_any({"MULTISET", "RAW", "INTERVAL", "VARIANT", "STRUCTURED"})) {
     fail_unsupported(tokens.offset(), "the type " + to_upper(tokens.peek().text));
   }
   if (!tokens.at_identifier()) tokens.fail_expecting("a type");
-  std::vector<std::string> known;
-  known.reserve(kTypeNames.size());
+  std::vector<std::string> known = {"ARRAY", "MAP", "ROW"};
   for (const TypeName& name : kTypeNames) known.emplace_back(name.phrase);
   const std::string& word = tokens.peek().text;
   throw SqlError(tokens.offset(), "unknown type " + quote(word) + did_you_mean(word, known));
 }
 
-}  // namespace
-
-DataType parse_type(TokenStream& tokens) {
+DataType parse_scalar_type(TokenStream& tokens) {
   const TypeName& name = parse_type_name(tokens);
   DataType type{.id = name.id, .precision = name.default_precision};
   if (name.most > 0 && tokens.accept("(")) {
@@ -103,15 +102,54 @@ DataType parse_type(TokenStream& tokens) {
     tokens.refuse({"WITH TIME ZONE"});
     tokens.accept("WITHOUT TIME ZONE");
   }
-  if (tokens.accept("NOT NULL")) {
-    type.nullable = false;
-  } else {
-    tokens.accept("NULL");
-  }
-  if (tokens.at_any({"ARRAY", "MULTISET"})) {
-    fail_unsupported(tokens.offset(), "the type " + to_upper(tokens.peek().text));
-  }
   return type;
+}
+
+/// <name type 'comment', ...>, or the same in parentheses.
+Schema parse_fields(TokenStream& tokens) {
+  const std::string_view closer = tokens.at("(") ? ")" : ">";
+  if (!tokens.accept("(")) tokens.expect("<");
+  Schema fields;
+  std::set<std::string> names;
+  do {
+    const ast::Identifier name = tokens.identifier("a field name");
+    if (!names.insert(name.text).second) {
+      throw SqlError(name.offset, fmt::format("field {} is declared twice", quote(name.text)));
+    }
+    fields.push_back({name.text, parse_type(tokens)});
+    if (tokens.at(Token::Kind::kString)) tokens.next();
+  } while (tokens.accept(","));
+  if (!tokens.accept(closer)) tokens.fail_expecting("',' or " + quote(closer));
+  return fields;
+}
+
+DataType parse_nested_type(TokenStream& tokens) {
+  const TokenStream::Nesting nesting(tokens);
+  if (tokens.accept("ROW")) return DataType::row(parse_fields(tokens));
+  const bool is_map = tokens.at("MAP");
+  tokens.next();
+  tokens.expect("<");
+  const DataType first = parse_type(tokens);
+  if (is_map) tokens.expect(",");
+  const DataType type = is_map ? DataType::map(first, parse_type(tokens)) : DataType::array(first);
+  tokens.expect(">");
+  return type;
+}
+
+}  // namespace
+
+DataType parse_type(TokenStream& tokens) {
+  const Offset offset = tokens.offset();
+  DataType type = tokens.at_any({"ARRAY", "MAP", "ROW"}) ? parse_nested_type(tokens)
+                                                         : parse_scalar_type(tokens);
+  while (true) {
+    if (const auto excess = exceeded_limit(type)) throw SqlError(offset, *excess);
+    type.nullable = !tokens.accept("NOT NULL");
+    if (type.nullable) tokens.accept("NULL");
+    if (tokens.at("MULTISET")) fail_unsupported(tokens.offset(), "the type MULTISET");
+    if (!tokens.accept("ARRAY")) return type;
+    type = DataType::array(type);
+  }
 }
 
 }  // namespace weir::sql

@@ -71,6 +71,15 @@ TEST_F(Deduplication, KeepsTheFirstRowOfEachKeyAndCountsTheRest) {
             "1");
 }
 
+TEST_F(Deduplication, TakesNestedKeys) {
+  EXPECT_EQ(numbers(first_by("ARRAY[a, b]")), "1 2 4 5 7");
+  EXPECT_EQ(numbers(first_by("ROW(UPPER(a), 1)")), "1 2 4 5");
+  // The order of a MAP's entries makes no difference, at any depth.
+  const std::string map = "IF(id < 4, MAP['x', 1, 'y', MOD(id, 2)], MAP['y', MOD(id, 2), 'x', 1])";
+  EXPECT_EQ(numbers(first_by(map)), "1 2");
+  EXPECT_EQ(numbers(first_by("ARRAY[" + map + "]")), "1 2");
+}
+
 TEST_F(Deduplication, TakesEveryWayToSayIt) {
   const std::string over = "ROW_NUMBER() OVER (PARTITION BY t.b ORDER BY PROCTIME() ASC)";
   for (const std::string test : {"rn = 1", "rn <= 1", "rn < 2", "1 = rn", "1 >= v.rn", "2 > rn"}) {

@@ -93,8 +93,8 @@ TEST_P(RecordedExpressions, MatchFlink) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Files, RecordedExpressions,
-                         testing::Values("arithmetic", "casts", "json", "logic", "strings",
-                                         "times"),
+                         testing::Values("arithmetic", "casts", "collections", "json", "logic",
+                                         "nested", "strings", "times"),
                          [](const auto& named) { return std::string(named.param); });
 
 using Characters = std::vector<std::string>;

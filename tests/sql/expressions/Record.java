@@ -42,7 +42,8 @@ public final class Record {
       try {
         var schema = tables.sqlQuery("SELECT " + line + " FROM t").getResolvedSchema();
         var type = schema.getColumnDataTypes().get(0).getLogicalType().copy(true);
-        cases.add(new Case(i, line, type.asSummaryString()));
+        // Weir derives no NOT NULL, at any depth.
+        cases.add(new Case(i, line, type.asSummaryString().replace(" NOT NULL", "")));
       } catch (Exception | AssertionError e) {
         lines.set(i, line + ARROW + "refused");
       }

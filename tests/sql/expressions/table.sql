@@ -36,6 +36,15 @@ CREATE TABLE t (
   ni AS CAST(CASE WHEN id > 0 THEN CAST(id AS STRING) END AS INT),
   nd AS CAST(CASE WHEN id > 0 THEN CAST(id AS STRING) END AS DECIMAL(5, 1)),
   ns AS CAST(CASE WHEN id > 0 THEN CAST(id AS STRING) END AS STRING),
-  nts AS CAST(CASE WHEN id > 0 THEN CAST(id AS STRING) END AS TIMESTAMP(3))
+  nts AS CAST(CASE WHEN id > 0 THEN CAST(id AS STRING) END AS TIMESTAMP(3)),
+  ints AS ARRAY[id + 3, id + 1, CAST(NULL AS INT), id + 3, id + 2],
+  words AS ARRAY[CAST(id AS STRING), 'b', CAST(NULL AS STRING), 'a', 'b'],
+  noints AS ARRAY_REMOVE(ARRAY[id], id),
+  na AS CASE WHEN id > 0 THEN ARRAY[id] END,
+  m AS MAP[CAST(id AS STRING), id + 1, 'k', CAST(NULL AS INT)],
+  nm AS CASE WHEN id > 0 THEN MAP[CAST(id AS STRING), id] END,
+  r AS CAST(ROW(id + 1, ROW(CAST(id AS STRING), ARRAY[id, 5])) AS ROW<n INT, sub ROW<txt STRING, list ARRAY<INT>>>),
+  nr AS CASE WHEN id > 0 THEN CAST(ROW(id, 'x') AS ROW<n INT, txt STRING>) END,
+  items AS ARRAY[CAST(ROW(id, 'x') AS ROW<n INT, txt STRING>), CAST(ROW(id + 1, CAST(NULL AS STRING)) AS ROW<n INT, txt STRING>)]
 ) WITH ('connector' = 'datagen', 'fields.id.kind' = 'sequence', 'fields.id.start' = '0',
         'fields.id.end' = '0')
