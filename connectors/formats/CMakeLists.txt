@@ -7,9 +7,12 @@ weir_library(weir_formats
     json/escape.cpp
     json/indexer.cpp
     json/json_format.cpp
+    json/nested_reader.cpp
     json/row_builder.cpp
     json/scanner.cpp
     json/syntax.cpp
+    json/token_reader.cpp
+    json/value_path.cpp
     json/values.cpp
     raw/charset.cpp
     raw/raw_format.cpp

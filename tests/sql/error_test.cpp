@@ -143,6 +143,33 @@ TEST_F(SqlLimits, NestingWorksUpToTheLimitAndIsRefusedPastIt) {
   EXPECT_THAT(outcome_of(repeated("NOT ", 20'000) + "TRUE"), EndsWith("limit of 128 levels"));
 }
 
+TEST_F(SqlLimits, TypesNestUpToTheLimit) {
+  const std::string too_deep = "nested deeper than the limit of 128 levels";
+  const auto deep_column = [&](const std::string& type) {
+    topics["u"] = {R"({"a":)" + repeated("[", kMaxNesting) + "1" + repeated("]", kMaxNesting) +
+                   "}"};
+    return outcome(fmt::format(
+        "CREATE TABLE u (a {}) WITH ('connector' = 'memory');"
+        "CREATE TABLE wide (a DOUBLE{}, b STRING, c STRING) WITH ('connector' = 'memory');"
+        "INSERT INTO wide SELECT a, CAST(a AS STRING), JSON_STRING(a) FROM u;"
+        "INSERT INTO o SELECT a{} FROM u",
+        type, repeated(" ARRAY", kMaxNesting), repeated("[1]", kMaxNesting)));
+  };
+  const auto brackets = [](std::size_t levels) {
+    return repeated("ARRAY<", levels) + "INT" + repeated(">", levels);
+  };
+  EXPECT_EQ(deep_column(brackets(kMaxNesting)), kOne);
+  EXPECT_THAT(topics["wide"], testing::ElementsAre(HasSubstr("[[1.0]]")));
+  EXPECT_THAT(deep_column(brackets(20'000)), EndsWith(too_deep));
+  EXPECT_THAT(deep_column("INT" + repeated(" ARRAY", 20'000)), EndsWith(too_deep));
+  EXPECT_THAT(outcome_of_views("ARRAY[ARRAY[id]]", 100), EndsWith(too_deep));
+  EXPECT_THAT(outcome_of(repeated("(id, ARRAY[", 20'000)), EndsWith(too_deep));
+  EXPECT_THAT(outcome_of_views("(id, id)", 60),
+              EndsWith("this type has more than the limit of 10,000 fields"));
+  EXPECT_THAT(outcome_of("CARDINALITY(ARRAY[REPEAT(s, 9000000), REPEAT(s, 9000000)])"),
+              HasSubstr("the result is longer than the limit of 16 MiB"));
+}
+
 TEST_F(SqlLimits, LongListsWork) {
   EXPECT_EQ(outcome("INSERT INTO o SELECT id FROM t WHERE " + numbered("id = -{} OR ", 10'000) +
                     "id = 1"),
@@ -196,7 +223,8 @@ TEST_F(SqlErrors, MangledExpressionsRunOrAreRefusedWithAPlace) {
   std::vector<std::string> words = {"NULL", "-9223372036854775808", "0", "-1", "''", "'é'",
                                     "1e308"};
   const std::size_t edge_values = words.size();
-  for (const std::string name : {"arithmetic", "casts", "json", "logic", "strings", "times"}) {
+  for (const std::string name :
+       {"arithmetic", "casts", "collections", "json", "logic", "nested", "strings", "times"}) {
     std::istringstream file(read_file("tests/sql/expressions/" + name + ".txt"));
     for (std::string line; std::getline(file, line);) {
       if (!line.contains(" ==> ")) continue;

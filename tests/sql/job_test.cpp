@@ -88,6 +88,48 @@ TEST_F(SqlJob, ExplainsThePlanWithPrunedColumns) {
 )");
 }
 
+const std::string kNested = R"(
+CREATE TABLE n (
+  r ROW<id INT, `first tags` STRING ARRAY>, hdrs MAP<STRING, BYTES>,
+  trace AS CAST(hdrs['trace-id'] AS STRING)
+) WITH ('connector' = 'memory');
+)";
+
+TEST_F(SqlJob, FitsNestedValuesToTheSinkByPosition) {
+  topics["n"] = {R"({"r":{"id":1,"first tags":["abc",null]},"hdrs":{"trace-id":"dDE="}})", "{}"};
+  const std::string script = kNested + R"(
+    CREATE TABLE o (p ROW<x DOUBLE, y ARRAY<VARCHAR(2)>>, id BIGINT, tags ARRAY<STRING>,
+                    h MAP<STRING, BYTES>, d ARRAY<DECIMAL(3, 1)>) WITH ('connector' = 'memory');
+    INSERT INTO o SELECT r, n.r.*,
+      MAP['trace-id', ENCODE(COALESCE(trace, '?'), 'UTF-8'), 'v', CAST('v2' AS BYTES)],
+      ARRAY[1, NULL] FROM n)";
+  ASSERT_EQ(run(script), "");
+  EXPECT_THAT(topics["o"],
+              ElementsAre(R"({"p":{"x":1.0,"y":["ab",null]},"id":1,"tags":["abc",null],)"
+                          R"("h":{"trace-id":"dDE=","v":"djI="},"d":[1.0,null]})",
+                          R"({"p":null,"id":null,"tags":null,)"
+                          R"("h":{"trace-id":"Pw==","v":"djI="},"d":[1.0,null]})"));
+  const std::string plan = compile(script).graph.explain();
+  EXPECT_THAT(plan, HasSubstr("columns: r ROW<`id` INT, `first tags` ARRAY<STRING>>, hdrs MAP<"));
+  EXPECT_THAT(plan, HasSubstr("select: r.`first tags` AS tags"));
+  EXPECT_THAT(plan, HasSubstr("MAP['trace-id', ENCODE(COALESCE(CAST(hdrs['trace-id'] AS STRING)"));
+  EXPECT_THAT(plan, HasSubstr("select: ARRAY[1.0, NULL] AS d"));
+}
+
+TEST_F(SqlJob, BlamesTheRowThatHoldsABadElement) {
+  topics["n"] = {R"({"r":{"first tags":["1","2","3"]}})", "{}", R"({"r":{"first tags":[]}})",
+                 R"({"r":{"first tags":["4","x"]}})", R"({"r":{"first tags":["5"]}})"};
+  const std::string sink = "CREATE TABLE o (a ARRAY<INT>) WITH ('connector' = 'memory');";
+  const auto script = [&](const std::string& cast) {
+    return kNested + sink + "INSERT INTO o SELECT " + cast + "(r.`first tags` AS INT ARRAY) FROM n";
+  };
+  EXPECT_THAT(run(script("CAST")),
+              testing::AllOf(HasSubstr("offset 3"), HasSubstr("'x' is not a valid INT")));
+  ASSERT_EQ(run(script("TRY_CAST")), "");
+  EXPECT_THAT(topics["o"], ElementsAre(R"({"a":[1,2,3]})", R"({"a":null})", R"({"a":[]})",
+                                       R"({"a":null})", R"({"a":[5]})"));
+}
+
 TEST_F(SqlJob, ReadsThroughViewsSubqueriesAndAliases) {
   EXPECT_EQ(numbers("INSERT INTO o SELECT x.id FROM t AS x WHERE x.id > 2"), "3 4");
   EXPECT_EQ(numbers("INSERT INTO o SELECT default_database.t.id FROM t WHERE id = 1"), "1");

@@ -10,7 +10,9 @@
 #include "base/text.h"
 #include "connectors/formats/json/base64.h"
 #include "connectors/formats/json/escape.h"
+#include "connectors/formats/json/value_path.h"
 #include "runtime/data/decimal.h"
+#include "runtime/data/items.h"
 #include "runtime/data/number_text.h"
 #include "runtime/data/row_batch.h"
 #include "runtime/data/temporal.h"
@@ -23,12 +25,17 @@ constexpr std::size_t kMaxScalarText =
     std::max({kMaxIntegerText, kMaxFloatingText, kMaxDecimalText, kMaxTemporalText}) + 3;
 
 /// What comes before a value, with the comma: `,"name":`.
+void append_label(ByteBuffer& out, std::string_view name) {
+  out.push_back(',');
+  append_string(out, name, Supplementary::kEscaped);
+  out.push_back(':');
+}
+
+/// A column's label, made once.
 class Label {
  public:
   explicit Label(std::string_view name) {
-    text_.push_back(',');
-    append_string(text_, name, Supplementary::kEscaped);
-    text_.push_back(':');
+    append_label(text_, name);
     std::memset(text_.spare(kStep), 0, kStep);
   }
 
@@ -76,9 +83,42 @@ char* write_epoch(char* out, Int128 nanos, int scale) {
   return *(end - 1) == '.' ? end - 1 : end;
 }
 
-[[noreturn]] void reject_time(const Field& field, std::size_t row) {
-  throw RowError(row, fmt::format("column {}: the value is outside the years 0000 to 9999",
-                                  quote(field.name)));
+/// A value that is being written, for the sake of errors.
+struct Place {
+  std::size_t row;
+  ValuePath path;
+
+  [[noreturn]] void reject(std::string_view cause) const {
+    throw RowError(row, path.complain(cause));
+  }
+};
+
+constexpr std::string_view kTimeOutOfRange = "the value is outside the years 0000 to 9999";
+
+/// The two places where a scalar may be stored.
+struct InColumn {
+  const Column& column;
+  std::size_t row;
+
+  template <typename T>
+  T as() const {
+    return column.values<T>()[row];
+  }
+};
+struct InItem {
+  Item item;
+
+  template <typename T>
+  T as() const {
+    return value_of<T>(item);
+  }
+};
+
+/// Makes the comma at `start`, if there is one, into the opening bracket.
+void enclose(ByteBuffer& out, std::size_t start, char opener, char closer) {
+  if (out.size() == start) out.push_back(',');
+  out.data()[start] = opener;
+  out.push_back(closer);
 }
 
 class JsonEncoder final : public Encoder {
@@ -119,22 +159,89 @@ class JsonEncoder final : public Encoder {
     const ColumnPtr* next_column = columns.data();
     for (const Output& output : outputs_) {
       const Column& column = **next_column++;
+      const Field& field = output.field;
       const bool is_null = column.is_null(row);
       if (is_null && settings_.omit_null_fields) continue;
       char* const next = output.label.write(out.spare(output.label.room() + kMaxScalarText));
       if (is_null) {
         out.commit(write_text(next, "null"));
-      } else if (column.storage() == Storage::kBytes) {
+      } else if (column.storage() != Storage::kBytes) {
+        const char* end = write_scalar(next, field.type, InColumn{column, row});
+        if (end == nullptr) Place{row, {.name = field.name}}.reject(kTimeOutOfRange);
+        out.commit(end);
+      } else if (field.type.is_nested()) {
         out.commit(next);
-        append_bytes(out, output.field.type, column.bytes(row));
+        append_nested(out, field.type, column.bytes(row), {row, {.name = field.name}});
       } else {
-        out.commit(write_scalar(next, output.field, column, row));
+        out.commit(next);
+        append_bytes(out, field.type, column.bytes(row));
       }
     }
-    // The opening brace takes the place of the first label's comma.
-    if (out.size() == start) out.push_back(',');
-    out.data()[start] = '{';
-    out.push_back('}');
+    enclose(out, start, '{', '}');
+  }
+
+  /// Kept out of line, so that the loop over a flat row stays small.
+  [[gnu::noinline]] void append_nested(ByteBuffer& out, const DataType& type, Item value,
+                                       const Place& place) const {
+    if (type.id == TypeId::kMap) return append_map(out, type, value, place);
+    const std::size_t start = out.size();
+    ItemReader items(value);
+    if (type.id == TypeId::kArray) {
+      for (std::size_t position = 1; !items.at_end(); ++position) {
+        out.push_back(',');
+        append_any(out, type.child(0), items.next(), {place.row, place.path.element(position)});
+      }
+      return enclose(out, start, '[', ']');
+    }
+    for (const Field& field : *type.children) {
+      const Item item = items.next();
+      if (is_null(item) && settings_.omit_null_fields) continue;
+      append_label(out, field.name);
+      append_any(out, field.type, item, {place.row, place.path.field(field.name)});
+    }
+    enclose(out, start, '{', '}');
+  }
+
+  void append_map(ByteBuffer& out, const DataType& type, Item value, const Place& place) const {
+    const std::size_t start = out.size();
+    for (ItemReader items(value); !items.at_end();) {
+      const Item key = items.next();
+      if (is_null(key)) {
+        out.truncate(start);
+        return append_map(out, type, without_null_key(value, place).view(), place);
+      }
+      append_label(out, key);
+      append_any(out, type.child(1), items.next(), {place.row, place.path.entry(key)});
+    }
+    enclose(out, start, '{', '}');
+  }
+
+  ByteBuffer without_null_key(Item map, const Place& place) const {
+    if (settings_.null_keys == NullKeyMode::kFail) {
+      place.reject(fmt::format("a key of the MAP is NULL; set {} to 'DROP' or 'LITERAL'",
+                               quote(settings_.null_keys_key)));
+    }
+    Items entries;
+    for (ItemReader items(map); !items.at_end();) {
+      const Item key = items.next();
+      const Item value = items.next();
+      if (is_null(key) && settings_.null_keys == NullKeyMode::kDrop) continue;
+      entries.push_back(is_null(key) ? settings_.null_key_literal : key);
+      entries.push_back(value);
+    }
+    merge_repeated_keys(DataType::string(), entries);
+    ByteBuffer result;
+    for (const Item item : entries) append_item(item, result);
+    return result;
+  }
+
+  void append_any(ByteBuffer& out, const DataType& type, Item item, const Place& place) const {
+    if (is_null(item)) return out.append("null");
+    if (type.is_nested()) return append_nested(out, type, item, place);
+    if (type.is_text() || type.is_binary()) return append_bytes(out, type, item);
+    const char* end = write_scalar(out.spare(kMaxScalarText), type, InItem{item});
+    if (end == nullptr) place.reject(kTimeOutOfRange);
+    out.commit(end);
   }
 
   static void append_bytes(ByteBuffer& out, const DataType& type, std::string_view value) {
@@ -147,44 +254,46 @@ class JsonEncoder final : public Encoder {
     }
   }
 
-  char* write_scalar(char* out, const Field& field, const Column& column, std::size_t row) const {
-    const auto integer = [&] { return column.values<std::int64_t>()[row]; };
-    const auto wide = [&] { return column.values<Int128>()[row]; };
-    switch (field.type.id) {
+  /// Returns null for a time that is out of range.
+  template <typename Stored>
+  char* write_scalar(char* out, const DataType& type, Stored value) const {
+    const auto integer = [&] { return value.template as<std::int64_t>(); };
+    const auto wide = [&] { return value.template as<Int128>(); };
+    switch (type.id) {
       case TypeId::kNull:
         return write_text(out, "null");
       case TypeId::kBoolean:
-        return write_text(out, column.values<std::uint8_t>()[row] != 0 ? "true" : "false");
+        return write_text(out, value.template as<std::uint8_t>() != 0 ? "true" : "false");
       case TypeId::kTinyInt:
       case TypeId::kSmallInt:
       case TypeId::kInt:
       case TypeId::kBigInt:
       case TypeId::kIntervalYearMonth:
       case TypeId::kIntervalDayTime:
-      case TypeId::kArray:
-      case TypeId::kMap:
-      case TypeId::kRow:
         return write_integer(out, integer());
       case TypeId::kFloat:
       case TypeId::kDouble:
-        return write_floating(out, column.values<double>()[row], field.type.id);
+        return write_floating(out, value.template as<double>(), type.id);
       case TypeId::kDecimal:
-        return settings_.plain_decimals ? write_decimal_plain(out, wide(), field.type.scale)
-                                        : write_decimal_stripped(out, wide(), field.type.scale);
+        return settings_.plain_decimals ? write_decimal_plain(out, wide(), type.scale)
+                                        : write_decimal_stripped(out, wide(), type.scale);
       case TypeId::kDate:
-        if (!date_in_range(integer())) reject_time(field, row);
+        if (!date_in_range(integer())) return nullptr;
         return write_quoted(out, [&](char* at) { return write_date(at, integer()); });
       case TypeId::kTime:
         return write_quoted(out,
                             [&](char* at) { return write_time(at, integer(), kShortestFraction); });
       case TypeId::kTimestamp:
       case TypeId::kTimestampLtz:
-        if (!timestamp_in_range(wide())) reject_time(field, row);
-        return write_instant(out, wide(), field.type.id);
+        if (!timestamp_in_range(wide())) return nullptr;
+        return write_instant(out, wide(), type.id);
       case TypeId::kChar:
       case TypeId::kVarchar:
       case TypeId::kBinary:
       case TypeId::kVarbinary:
+      case TypeId::kArray:
+      case TypeId::kMap:
+      case TypeId::kRow:
         break;
     }
     std::unreachable();

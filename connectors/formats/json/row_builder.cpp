@@ -3,10 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/format.h>
-
-#include "base/text.h"
-
 namespace weir::json {
 
 RowBuilder::RowBuilder(const Schema& schema, std::vector<std::size_t> wanted, Settings settings)
@@ -75,11 +71,7 @@ void RowBuilder::set(Slot& slot, const Token& token) {
   if (token.kind != Token::Kind::kNull) {
     const Mismatch mismatch = append_value(*slot.column, type, token, settings_.timestamps);
     if (mismatch == Mismatch::kNone) return;
-    if (settings_.ignore_parse_errors) {
-      ++batch_.ignored_values;
-    } else {
-      spoil_field(slot, describe(mismatch, type, token, settings_));
-    }
+    refuse_value({.name = slot.field.name}, mismatch, type, token);
   }
   slot.column->append_null();
   saw_null_ = saw_null_ || !type.nullable;
@@ -90,18 +82,39 @@ void RowBuilder::complete_row() {
   const std::size_t row = batch_.message_of_row.size();
   for (const Slot& slot : slots_) {
     const bool missing = slot.seen_in != row_serial_;
-    if (missing && settings_.fail_on_missing_field) spoil_field(slot, "the field is missing");
-    if (slot.column == nullptr) continue;
-    if (missing) slot.column->append_null();
-    if (!slot.field.type.nullable && slot.column->is_null(row)) {
-      spoil_field(slot, missing ? "the field is missing, but the column is NOT NULL"
-                                : "the value is null, but the column is NOT NULL");
+    if (missing && slot.column != nullptr) slot.column->append_null();
+    // NOT NULL holds only for the columns that the query uses.
+    const bool is_required = slot.column != nullptr && !slot.field.type.nullable;
+    if (!is_required && !settings_.fail_on_missing_field) continue;
+    const ValuePath path{.name = slot.field.name};
+    if (missing) {
+      check_missing(path, slot.field.type);
+    } else if (is_required && slot.column->is_null(row)) {
+      check_null(path, slot.field.type);
     }
   }
 }
 
-void RowBuilder::spoil_field(const Slot& slot, std::string_view cause) {
-  spoil_message(fmt::format("column {}: {}", quote(slot.field.name), cause));
+void RowBuilder::refuse_value(const ValuePath& path, Mismatch mismatch, const DataType& type,
+                              const Token& token) {
+  if (settings_.ignore_parse_errors) {
+    ++batch_.ignored_values;
+  } else {
+    spoil_message(path.complain(describe(mismatch, type, token, settings_)));
+  }
+}
+
+void RowBuilder::check_missing(const ValuePath& path, const DataType& type) {
+  if (settings_.fail_on_missing_field) {
+    spoil_message(path.complain("the field is missing"));
+  } else if (!type.nullable) {
+    spoil_message(path.complain("the field is missing, but the column is NOT NULL"));
+  }
+}
+
+void RowBuilder::check_null(const ValuePath& path, const DataType& type) {
+  if (type.nullable) return;
+  spoil_message(path.complain("the value is null, but the column is NOT NULL"));
 }
 
 }  // namespace weir::json

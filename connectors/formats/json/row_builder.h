@@ -9,6 +9,7 @@
 
 #include "connectors/formats/json/name_pattern.h"
 #include "connectors/formats/json/settings.h"
+#include "connectors/formats/json/value_path.h"
 #include "connectors/formats/json/values.h"
 #include "runtime/data/number_text.h"
 #include "runtime/table/format.h"
@@ -67,6 +68,7 @@ class RowBuilder {
   }
   /// Has finish_message() reject the message. The first cause stands.
   void spoil_message(std::string cause);
+  bool is_spoilt() const { return !cause_.empty(); }
   void finish_message() {
     if (!cause_.empty()) [[unlikely]] {
       roll_back(message_start_);
@@ -117,10 +119,18 @@ class RowBuilder {
     return true;
   }
 
+  // The rules for a value at any depth.
+  const Settings& settings() const { return settings_; }
+  /// Spoils the message, or counts the value as ignored. The caller puts NULL in its place.
+  void refuse_value(const ValuePath& path, Mismatch mismatch, const DataType& type,
+                    const Token& token);
+  /// Each spoils the message unless the type and the options allow what it names.
+  void check_missing(const ValuePath& path, const DataType& type);
+  void check_null(const ValuePath& path, const DataType& type);
+
  private:
   /// Fills in missing fields, and checks the row against NOT NULL.
   void complete_row();
-  void spoil_field(const Slot& slot, std::string_view cause);
 
   Settings settings_;
   std::vector<Slot> slots_;

@@ -5,7 +5,8 @@
 #include <cstring>
 
 #include "connectors/formats/json/indexer.h"
-#include "connectors/formats/json/syntax.h"
+#include "connectors/formats/json/nested_reader.h"
+#include "connectors/formats/json/token_reader.h"
 
 namespace weir::json {
 namespace {
@@ -14,38 +15,6 @@ using Kind = Token::Kind;
 
 constexpr std::size_t kPadding = Indexer::kPadding;
 static_assert(kPadding >= NamePattern::kHeadBytes);
-
-/// Steps through the tokens of an indexed text. After the last it meets a zero of the padding,
-/// which no rule of the grammar accepts, so no step needs a bounds check.
-class Cursor {
- public:
-  Cursor(const char* text, const std::uint32_t* index) : text_(text), next_(index) {}
-
-  const char* position() const { return text_ + *next_; }
-  char peek() const { return *position(); }
-  bool at_container() const { return peek() == '{' || peek() == '['; }
-
-  /// The next token, with any white space that follows it.
-  std::string_view token() const { return {position(), next_[1] - next_[0]}; }
-  void skip() { ++next_; }
-
-  bool take(char punctuation) {
-    if (peek() != punctuation) return false;
-    skip();
-    return true;
-  }
-
-  /// What stands between the quotes of the next token, which is a string.
-  std::string_view string_content() const {
-    std::string_view text = token();
-    while (text.back() != '"') text.remove_suffix(1);
-    return {text.data() + 1, text.size() - 2};
-  }
-
- private:
-  const char* text_;
-  const std::uint32_t* next_;
-};
 
 /// The value of up to eight digits, or -1 if there is anything else among them. It reads eight
 /// bytes, and no branch depends on the count.
@@ -80,8 +49,8 @@ class IndexScanner final : public Scanner {
  public:
   bool scan(std::span<const Message> run, RowBuilder& rows) override {
     join(run);
-    if (!indexer_.index(input_.view())) return false;
-    Cursor cursor(input_.data(), indexer_.token_starts());
+    if (!tokens_.index(input_.view())) return false;
+    Cursor cursor(input_.data(), tokens_.token_starts());
     const char* start = input_.data();
     for (const Message& message : run) {
       if (cursor.position() != start || !cursor.take(',')) return false;
@@ -101,7 +70,6 @@ class IndexScanner final : public Scanner {
       input_.append(message.text);
     }
     std::memset(input_.spare(kPadding), 0, kPadding);
-    has_escapes_ = input_.view().contains('\\');
   }
 
   bool read_message(Cursor& cursor, RowBuilder& rows) {
@@ -137,7 +105,7 @@ class IndexScanner final : public Scanner {
 
   bool read_stray_value(Cursor& cursor, int depth, RowBuilder& rows) {
     Token token;
-    if (!read_token(cursor, depth, token)) return false;
+    if (!tokens_.read_token(cursor, depth, token)) return false;
     rows.spoil_message("expected a JSON object, but found " + excerpt(token));
     return true;
   }
@@ -149,7 +117,7 @@ class IndexScanner final : public Scanner {
     RowBuilder::Slot* slot = rows.predicted_slot();
     if (slot == nullptr || !slot->name.matches(cursor.position() + 1)) [[unlikely]] {
       Token name;
-      if (!unescape(cursor.string_content(), name)) return false;
+      if (!tokens_.unescape(cursor.string_content(), name)) return false;
       slot = name.kind == Kind::kString ? rows.find_slot(name.text) : nullptr;
     }
     if (slot != nullptr && rows.begin_field(*slot)) wanted = slot;
@@ -162,7 +130,7 @@ class IndexScanner final : public Scanner {
   [[gnu::always_inline]] bool read_plain_value(Cursor& cursor, RowBuilder::Slot* slot,
                                                RowBuilder& rows) const {
     if (cursor.peek() == '"') {
-      if (is_escaped(cursor.token())) return false;
+      if (tokens_.is_escaped(cursor.token())) return false;
       if (slot != nullptr) rows.set_string(*slot, cursor.string_content());
     } else {
       if (slot != nullptr && !slot->takes_integers) return false;
@@ -174,85 +142,19 @@ class IndexScanner final : public Scanner {
   }
 
   bool read_any_value(Cursor& cursor, int depth, RowBuilder::Slot* slot, RowBuilder& rows) {
-    if (slot == nullptr) return walk(cursor, depth, nullptr);
+    if (slot == nullptr) return tokens_.walk(cursor, depth, nullptr);
+    if (opens(cursor, slot->field.type)) {
+      return nested_.read(cursor, depth, *slot, rows);
+    }
     Token token;
-    if (!read_token(cursor, depth, token)) return false;
+    if (!tokens_.read_token(cursor, depth, token)) return false;
     rows.set(*slot, token);
     return true;
   }
 
-  /// The token's text lasts until the next value is read.
-  bool read_token(Cursor& cursor, int depth, Token& token) {
-    if (!cursor.at_container()) return read_scalar(cursor, token);
-    compact_.clear();
-    if (!walk(cursor, depth, &compact_)) return false;
-    token = {Kind::kContainer, compact_.view()};
-    return true;
-  }
-
-  bool read_scalar(Cursor& cursor, Token& token) {
-    const bool valid = cursor.peek() == '"' ? unescape(cursor.string_content(), token)
-                                            : read_word(cursor.token(), token);
-    cursor.skip();
-    return valid;
-  }
-
-  static bool read_word(std::string_view text, Token& token) {
-    while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
-    token = {Kind::kNumber, text};
-    if (text == "null") token.kind = Kind::kNull;
-    if (text == "true" || text == "false") token.kind = Kind::kBoolean;
-    return token.kind != Kind::kNumber || is_number(text);
-  }
-
-  bool is_escaped(std::string_view text) const { return has_escapes_ && text.contains('\\'); }
-
-  /// `content` is what stands between a string's quotes in input_.
-  bool unescape(std::string_view content, Token& token) {
-    token = {Kind::kString, content};
-    if (!is_escaped(content)) return true;
-    char* const out = unescaped_.spare(content.size() + kPadding);
-    if (const char* end = indexer_.unescape(content.data(), out, LoneSurrogates::kRefuse)) {
-      token.text = {out, end};
-      return true;
-    }
-    token.kind = Kind::kLoneSurrogate;
-    return indexer_.unescape(content.data(), out, LoneSurrogates::kReplace) != nullptr;
-  }
-
-  /// Checks a value and, given `copy`, appends it there as compact JSON.
-  bool walk(Cursor& cursor, int depth, ByteBuffer* copy) {
-    const auto pass = [&](char punctuation) {
-      if (!cursor.take(punctuation)) return false;
-      if (copy != nullptr) copy->push_back(punctuation);
-      return true;
-    };
-    const bool is_object = pass('{');
-    if (!is_object && !pass('[')) return walk_scalar(cursor, copy);
-    if (depth >= kMaxNesting) return false;
-    const char closer = is_object ? '}' : ']';
-    if (pass(closer)) return true;
-    do {
-      if (is_object && !(cursor.peek() == '"' && walk_scalar(cursor, copy) && pass(':'))) {
-        return false;
-      }
-      if (!walk(cursor, depth + 1, copy)) return false;
-    } while (pass(','));
-    return pass(closer);
-  }
-
-  bool walk_scalar(Cursor& cursor, ByteBuffer* copy) {
-    Token token;
-    if (!read_scalar(cursor, token)) return false;
-    if (copy != nullptr) append_compact(*copy, token);
-    return true;
-  }
-
-  Indexer indexer_;
   ByteBuffer input_;
-  bool has_escapes_ = false;
-  ByteBuffer unescaped_;
-  ByteBuffer compact_;
+  TokenReader tokens_;
+  NestedReader nested_{tokens_};
 };
 
 }  // namespace

@@ -26,6 +26,9 @@ constexpr int epoch_scale(TimestampStandard standard) {
   return 0;
 }
 
+/// What writing does with the entry of a MAP whose key is NULL.
+enum class NullKeyMode : std::uint8_t { kFail, kDrop, kLiteral };
+
 /// The format's options, which docs/formats.md describes.
 struct Settings {
   bool fail_on_missing_field = false;
@@ -35,6 +38,10 @@ struct Settings {
   TimestampStandard timestamps = TimestampStandard::kSql;
   /// The key of that option with this table's prefix, for error messages.
   std::string timestamps_key;
+  NullKeyMode null_keys = NullKeyMode::kFail;
+  /// The key of that option, likewise.
+  std::string null_keys_key;
+  std::string null_key_literal;
 };
 
 }  // namespace weir::json

@@ -139,9 +139,6 @@ Mismatch append_value(Column& column, const DataType& type, const Token& token,
     case TypeId::kBigInt:
     case TypeId::kIntervalYearMonth:
     case TypeId::kIntervalDayTime:
-    case TypeId::kArray:
-    case TypeId::kMap:
-    case TypeId::kRow:
       return append_integer(column, type.id, token);
     case TypeId::kFloat:
       return append_floating(column, parse_float(trimmed_text(token)), trimmed_text(token));
@@ -164,6 +161,10 @@ Mismatch append_value(Column& column, const DataType& type, const Token& token,
     case TypeId::kTimestamp:
     case TypeId::kTimestampLtz:
       return append_timestamp(column, type.id, token, epoch_scale(timestamps));
+    case TypeId::kArray:
+    case TypeId::kMap:
+    case TypeId::kRow:
+      return Mismatch::kInvalid;
   }
   std::unreachable();
 }

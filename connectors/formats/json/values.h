@@ -40,6 +40,7 @@ enum class Mismatch : std::uint8_t {
 };
 
 /// Appends `token`, which is not null, to a column of `type`. On a mismatch it appends nothing.
+/// No token suits a nested type, whose values a NestedReader builds.
 Mismatch append_value(Column& column, const DataType& type, const Token& token,
                       TimestampStandard timestamps);
 

@@ -2,8 +2,8 @@
 #include <bit>
 #include <cmath>
 #include <fstream>
-#include <map>
 #include <random>
+#include <set>
 #include <sstream>
 
 #include <fmt/format.h>
@@ -15,8 +15,10 @@
 #include "connectors/formats/json/settings.h"
 #include "connectors/formats/json/syntax.h"
 #include "runtime/data/decimal.h"
+#include "runtime/data/items.h"
 #include "runtime/data/row_batch.h"
 #include "runtime/data/temporal.h"
+#include "sql/parser/grammar.h"
 #include "tests/connectors/formats/harness.h"
 
 namespace weir {
@@ -87,32 +89,11 @@ std::string read_value(DataType type, std::string_view value, OptionMap options 
 }
 
 DataType type_named(const std::string& text) {
-  using enum TypeId;
-  static const std::map<std::string, TypeId> kIds = {{"BOOLEAN", kBoolean},
-                                                     {"TINYINT", kTinyInt},
-                                                     {"SMALLINT", kSmallInt},
-                                                     {"INT", TypeId::kInt},
-                                                     {"BIGINT", TypeId::kBigInt},
-                                                     {"FLOAT", kFloat},
-                                                     {"DOUBLE", kDouble},
-                                                     {"DECIMAL", kDecimal},
-                                                     {"CHAR", kChar},
-                                                     {"VARCHAR", kVarchar},
-                                                     {"STRING", kVarchar},
-                                                     {"BYTES", kVarbinary},
-                                                     {"DATE", kDate},
-                                                     {"TIME", kTime},
-                                                     {"TIMESTAMP", TypeId::kTimestamp},
-                                                     {"TIMESTAMP_LTZ", kTimestampLtz},
-                                                     {"INTERVAL YEAR TO MONTH", kIntervalYearMonth},
-                                                     {"INTERVAL DAY TO SECOND", kIntervalDayTime}};
-  std::istringstream in(text);
-  std::string name;
-  std::getline(in, name, '(');
-  DataType type{kIds.at(name)};
-  char comma = 0;
-  in >> type.precision >> comma >> type.scale;
-  return type;
+  // No table can declare these.
+  if (text == "INTERVAL YEAR TO MONTH") return {TypeId::kIntervalYearMonth};
+  if (text == "INTERVAL DAY TO SECOND") return {TypeId::kIntervalDayTime};
+  sql::TokenStream tokens(text, {});
+  return sql::parse_type(tokens);
 }
 
 TEST(Json, AnswersAsFlinkDoes) {
@@ -157,6 +138,48 @@ TEST(Json, NamesTheColumnAndTheCauseOfABadValue) {
   expect(kTimestamp, "1700000000",
          "1700000000 is a number; give its unit by setting 'json.timestamp-format.standard' to "
          "'epoch-seconds', 'epoch-millis' or 'epoch-micros'");
+}
+
+TEST(Json, NamesThePathToABadNestedValue) {
+  const DataType type =
+      type_named("ROW<b ARRAY<INT NOT NULL>, m MAP<STRING, ROW<x DATE NOT NULL> NOT NULL>>");
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {R"({"b":[1,2.5,"x"]})", "'v.b[2]': 2.5 is not a whole number"},
+      {R"({"b":{"a":[1]}})", R"('v.b': {"a":[1]} is not a valid ARRAY<INT NOT NULL>)"},
+      {R"({"b":[1,2,null]})", "'v.b[3]': the value is null, but the column is NOT NULL"},
+      {R"({"m":{"k":{"x":"soon"}}})", R"('v.m['k'].x': "soon" is not a valid DATE)"},
+      {R"({"m":{"k":{}}})", "'v.m['k'].x': the field is missing, but the column is NOT NULL"},
+      {R"({"m":{"k":null}})", "'v.m['k']': the value is null, but the column is NOT NULL"},
+      {R"({"m":{"\ud800":1}})", R"('v.m['\ud800']': the key holds half of a surrogate pair)"}};
+  for (const auto& [value, cause] : cases) {
+    const std::string bad = "{\"v\":" + value + "}";
+    const std::string_view good = R"({"v":{"b":[7],"m":{}}})";
+    EXPECT_THAT(read(json_table({{"v", type}}), {good, bad, good}),
+                ElementsAre(good, "column " + cause, good));
+  }
+  EXPECT_EQ(read_value(type, R"({"b":[]})", {{"fail-on-missing-field", "true"}}),
+            "column 'v.m': the field is missing");
+  EXPECT_EQ(json_table({{"v", type_named("ARRAY<ARRAY<INT>>")}}, {{"ignore-parse-errors", "true"}})
+                .decoder()
+                ->decode(Messages{R"({"v":[["x",1],2]})"})
+                .ignored_values,
+            2);
+}
+
+TEST(Json, ARepeatedKeyKeepsItsFirstPlaceAndItsLastValue) {
+  for (const int keys : {3, 100}) {
+    Texts first;
+    Texts last;
+    for (int key = 0; key < keys; ++key) {
+      first.push_back(fmt::format(R"("{}":[{}])", key, key));
+      last.push_back(fmt::format(R"("{}":[{},0])", key, key));
+    }
+    const std::string expected = fmt::format(R"({{"v":{{{}}}}})", fmt::join(last, ","));
+    std::ranges::reverse(last);
+    EXPECT_EQ(read_value(type_named("MAP<STRING, INT ARRAY>"),
+                         fmt::format("{{{},{}}}", fmt::join(first, ","), fmt::join(last, ","))),
+              expected);
+  }
 }
 
 TEST(Json, ExplainsASyntaxErrorWhetherOrNotTheFieldIsRead) {
@@ -374,6 +397,31 @@ TEST(Json, RefusesBadOptionsWhenPlanning) {
             "no error");
 }
 
+TEST(Json, RefusesMapKeysThatAreNotText) {
+  const TableFormat table = json_table({{"v", type_named("ARRAY<MAP<INT, INT>>")}});
+  const std::string cause =
+      "the 'json' format cannot carry column 'v': the keys of a MAP must be text, not INT";
+  EXPECT_EQ(error_of<UsageError>([&] { table.decoder(); }), cause);
+  EXPECT_EQ(error_of<UsageError>([&] { table.encoder(); }), cause);
+}
+
+TEST(Json, WritesANullMapKeyAsItIsTold) {
+  const auto write = [](const OptionMap& options) {
+    Column maps(Storage::kBytes);
+    for (const Item item : Items{"a", "1", {}, "2"}) append_item(item, maps.unfinished_bytes());
+    maps.finish_bytes();
+    const TableFormat table = json_table({{"v", DataType::map(kString, kString)}}, options);
+    return std::string(table.encode(only(std::move(maps)), 1).bytes(0));
+  };
+  EXPECT_EQ(error_of<RowError>([&] { write({}); }),
+            "column 'v': a key of the MAP is NULL; set 'json.map-null-key.mode' to 'DROP' or "
+            "'LITERAL'");
+  EXPECT_EQ(write({{"map-null-key.mode", "DROP"}}), R"({"v":{"a":"1"}})");
+  EXPECT_EQ(write({{"map-null-key.mode", "LITERAL"}}), R"({"v":{"a":"1","null":"2"}})");
+  EXPECT_EQ(write({{"map-null-key.mode", "LITERAL"}, {"map-null-key.literal", "a"}}),
+            R"({"v":{"a":"2"}})");
+}
+
 TEST(Json, RefusesToWriteATimeOutsideSqlsRange) {
   Column dates(Storage::kInt64);
   dates.append(kMaxDate);
@@ -400,7 +448,29 @@ TEST(Json, EscapesACharacterAtAnyPositionOfAString) {
   }
 }
 
+void append_random_value(Column& column, const DataType& type, std::mt19937_64& random);
+
+void append_random_nested(Column& column, const DataType& type, std::mt19937_64& random) {
+  ByteBuffer& value = column.unfinished_bytes();
+  std::set<std::string> keys;
+  const std::size_t count = type.id == TypeId::kRow ? type.children->size() : random() % 4;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (type.id == TypeId::kMap) {
+      Column key(Storage::kBytes);
+      append_random_value(key, kString, random);
+      if (!keys.emplace(key.bytes(0)).second) continue;
+      append_item(item_at(key, 0), value);
+    }
+    const DataType& child = type.id == TypeId::kRow ? type.child(i) : type.children->back().type;
+    Column item(child.storage());
+    append_random_value(item, child, random);
+    append_item(random() % 6 == 0 ? Item() : item_at(item, 0), value);
+  }
+  column.finish_bytes();
+}
+
 void append_random_value(Column& column, const DataType& type, std::mt19937_64& random) {
+  if (type.is_nested()) return append_random_nested(column, type, random);
   constexpr std::array kPieces = {"a", "b c", "\"", "\\",   "\n", "\x01",
                                   "é", "€",   "😀", "\x7F", "/"};
   const auto wide =
@@ -427,19 +497,12 @@ void append_random_value(Column& column, const DataType& type, std::mt19937_64& 
   }
 }
 
-std::string_view stored_bytes(const Column& column, std::size_t row) {
-  if (column.storage() == Storage::kBytes) return column.bytes(row);
-  const std::size_t width = column.byte_size() / column.size();
-  return {column.values<char>().data() + row * width, width};
-}
+const Schema kRandomScalars = {{"a", kBigInt},           {"b", kString},
+                               {"c", DataType::bytes()}, {"d", {TypeId::kDouble}},
+                               {"e", {TypeId::kFloat}},  {"f", DataType::decimal(38, 9)},
+                               {"g", kTimestamp},        {"h", kInstant}};
 
-TEST(Json, RandomRowsSurviveARoundTrip) {
-  constexpr std::size_t kRows = 500;
-  const Schema schema = {{"a", kBigInt},           {"b", kString},
-                         {"c", DataType::bytes()}, {"d", {TypeId::kDouble}},
-                         {"e", {TypeId::kFloat}},  {"f", DataType::decimal(38, 9)},
-                         {"g", kTimestamp},        {"h", kInstant}};
-  std::mt19937_64 random(1);
+void expect_round_trip(const Schema& schema, std::size_t count, std::mt19937_64& random) {
   for (const OptionMap& options : std::vector<OptionMap>{
            {},
            {{"timestamp-format.standard", "ISO-8601"}, {"encode.ignore-null-fields", "true"}},
@@ -449,7 +512,7 @@ TEST(Json, RandomRowsSurviveARoundTrip) {
     std::vector<ColumnPtr> columns;
     for (const Field& field : schema) {
       Column column(field.type.storage());
-      for (std::size_t row = 0; row < kRows; ++row) {
+      for (std::size_t row = 0; row < count; ++row) {
         if (random() % 8 == 0) {
           column.append_null();
         } else {
@@ -458,21 +521,47 @@ TEST(Json, RandomRowsSurviveARoundTrip) {
       }
       columns.push_back(share(std::move(column)));
     }
-    const Column written = table.encoder()->encode(columns, kRows);
+    const Column written = table.encoder()->encode(columns, count);
     Messages messages;
-    for (std::size_t row = 0; row < kRows; ++row) messages.push_back(written.bytes(row));
+    for (std::size_t row = 0; row < count; ++row) messages.push_back(written.bytes(row));
 
     const std::unique_ptr<Decoder> decoder = table.decoder();
     ASSERT_EQ(decoder->decode(Messages{messages.back(), "{", "{}"}).rejections.size(), 1);
     const DecodedRows rows = decoder->decode(messages);
-    ASSERT_EQ(rows.message_of_row.size(), kRows);
+    ASSERT_EQ(rows.message_of_row.size(), count);
     for (std::size_t i = 0; i < schema.size(); ++i) {
-      for (std::size_t row = 0; row < kRows; ++row) {
+      for (std::size_t row = 0; row < count; ++row) {
         ASSERT_EQ(rows.columns[i].is_null(row), columns[i]->is_null(row)) << messages[row];
-        ASSERT_EQ(stored_bytes(rows.columns[i], row), stored_bytes(*columns[i], row))
-            << messages[row];
+        ASSERT_EQ(item_at(rows.columns[i], row), item_at(*columns[i], row)) << messages[row];
       }
     }
+  }
+}
+
+TEST(Json, RandomRowsSurviveARoundTrip) {
+  std::mt19937_64 random(1);
+  expect_round_trip(kRandomScalars, 500, random);
+}
+
+DataType random_type(int levels, std::mt19937_64& random) {
+  const std::size_t kind = levels == 0 ? 0 : random() % 7;
+  if (kind == 0) return kRandomScalars[random() % kRandomScalars.size()].type;
+  if (kind < 3) return DataType::array(random_type(levels - 1, random));
+  if (kind < 5) return DataType::map(kString, random_type(levels - 1, random));
+  Schema fields(1 + (random() % 4));
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    fields[i] = {fmt::format("f\"é{}", i), random_type(levels - 1, random)};
+  }
+  return DataType::row(std::move(fields));
+}
+
+TEST(Json, RandomNestedValuesSurviveARoundTrip) {
+  std::mt19937_64 random(3);
+  for (int round = 0; round < 100 && !HasFailure(); ++round) {
+    const Schema schema = {{"a", random_type(1 + (round % 6), random)},
+                           {"b", random_type(2, random)}};
+    SCOPED_TRACE(DataType::row(schema).to_string());
+    expect_round_trip(schema, 20, random);
   }
 }
 
@@ -499,8 +588,12 @@ std::string damage(std::string text, std::mt19937_64& random) {
 TEST(Json, DamagedMessagesAreJudgedAloneAndAsAFullParserJudgesThem) {
   constexpr std::array kOriginals = {
       R"({"a":1,"b":"x\n\u00e9é","c":[true,null,{"d":-1.5e3}],"e":{},"f":1234567890})",
-      R"([{"b":{"k":[10,"\\"]},"a":"7"}, {"\u0061":0.0,"z":false}])", R"({"a":10,"b":"x"})"};
-  const TableFormat table = json_table({{"a", kInt}, {"b", kString}});
+      R"([{"b":{"k":[10,"\\"]},"a":"7"}, {"\u0061":0.0,"z":false}])", R"({"a":10,"b":"x"})",
+      R"({"n":[{"y":{"k":[1,2],"k":[]},"z":[{}],"x":"s"},{}]})"};
+  const TableFormat table =
+      json_table({{"a", kInt},
+                  {"b", kString},
+                  {"n", type_named("ARRAY<ROW<x STRING, y MAP<STRING, INT ARRAY>>>")}});
   std::mt19937_64 random(2);
   Texts texts(20'000);
   for (std::string& text : texts) text = damage(kOriginals[random() % kOriginals.size()], random);

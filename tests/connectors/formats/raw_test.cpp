@@ -122,6 +122,9 @@ TEST(Raw, RefusesWhatItCannotCarryWhenPlanning) {
   EXPECT_EQ(error_of<UsageError>([] { raw_table({TypeId::kDate}).decoder(); }),
             "the 'raw' format cannot carry column 'v' of type DATE; it takes text, bytes, BOOLEAN, "
             "integers, FLOAT and DOUBLE");
+  EXPECT_EQ(error_of<UsageError>([] { raw_table(DataType::array(DataType::bytes())).encoder(); }),
+            "the 'raw' format cannot carry column 'v' of type ARRAY<BYTES>; it takes text, bytes, "
+            "BOOLEAN, integers, FLOAT and DOUBLE");
   EXPECT_EQ(error_of<OptionError>([] { text_table("GBK").decoder(); }),
             "option 'raw.charset' must be 'UTF-8', 'US-ASCII', 'ISO-8859-1', 'UTF-16', 'UTF-16BE' "
             "or 'UTF-16LE', not 'GBK'");
