@@ -265,8 +265,7 @@ TEST_F(CppJob, PartitionersHaveFlinksDefaults) {
   EXPECT_THAT(sizes("keyed", 3, 0, {}), testing::Each(testing::Lt(7)));
   EXPECT_THAT(sizes("keyed-fixed", 3, 0, {"stay empty: 1, 2"}), ElementsAre(7, 0, 0));
   EXPECT_THAT(sizes("by-length", 3, 0, {}), ElementsAre(1, 5, 1));
-  sizes("by-length", 2, 1,
-        {"'copies' failed: a record is meant for partition 2, and the topic has 2"});
+  sizes("by-length", 2, 1, {"its record is meant for partition 2, and topic", "has 2 partitions"});
 }
 
 TEST_F(CppJob, WordCountIsExactlyOnceThroughKills) {

@@ -85,7 +85,6 @@ class UserEncoder final : public ObjectEncoder, private abi::KafkaWriter {
   }
 
   void encode(const Batch& batch, std::int32_t partitions, const Writer& write) override {
-    partitions_ = partitions;
     write_ = &write;
     host_.call([&] { function_->serialize(api::records_of(batch), partitions, *this); });
   }
@@ -97,9 +96,8 @@ class UserEncoder final : public ObjectEncoder, private abi::KafkaWriter {
  private:
   void write(std::optional<std::string_view> key, std::optional<std::string_view> value,
              std::optional<std::int32_t> partition) override {
-    if (partition && (*partition < 0 || *partition >= partitions_)) {
-      throw PermanentError(fmt::format("a record is meant for partition {}, and the topic has {}",
-                                       *partition, count_of(partitions_, "partition")));
+    if (partition && *partition < 0) {
+      throw PermanentError(fmt::format("a record is meant for partition {}", *partition));
     }
     (*write_)({.key = or_null(key),
                .value = or_null(value),
@@ -108,7 +106,6 @@ class UserEncoder final : public ObjectEncoder, private abi::KafkaWriter {
 
   api::FunctionHost host_;
   const std::unique_ptr<abi::KafkaSerializer> function_;
-  std::int32_t partitions_ = 0;
   const Writer* write_ = nullptr;
 };
 

@@ -9,12 +9,17 @@
 
 #include "base/text.h"
 #include "connectors/kafka/client/handle.h"
+#include "connectors/kafka/client/headers.h"
 #include "connectors/kafka/client/topic_queue.h"
 
 namespace weir::kafka {
 namespace {
 
 using namespace std::chrono_literals;
+
+/// How long a partition that a record names may stay unknown to the broker that we ask.
+constexpr Duration kPartitionPatience = 5s;
+constexpr std::int64_t kClientBatchSize = 1'000'000;
 
 Properties producer_properties(Properties properties) {
   // Records without a key would otherwise bypass TopicQueue's partitioner.
@@ -39,15 +44,28 @@ std::size_t varint_size(std::size_t length) { return (std::bit_width(length * 2 
 
 std::size_t size_on_wire(const OutgoingRecord& record) {
   constexpr std::size_t kBatchHeader = 61;
-  // Attributes, timestamp delta, offset delta and header count.
-  constexpr std::size_t kOneByteFields = 4;
+  // Attributes, timestamp delta and offset delta.
+  constexpr std::size_t kOneByteFields = 3;
+  std::size_t headers = 0;
+  std::size_t header_bytes = 0;
+  for_each_header(record.headers, [&](std::string_view name, std::string_view value) {
+    ++headers;
+    header_bytes += size_on_wire(name, value);
+  });
   const std::size_t body = kOneByteFields + varint_size(record.key.size()) + record.key.size() +
-                           varint_size(record.value.size()) + record.value.size();
+                           varint_size(record.value.size()) + record.value.size() +
+                           varint_size(headers) + header_bytes;
   return kBatchHeader + varint_size(body) + body;
 }
 
+std::size_t size_on_wire(std::string_view name, std::string_view value) {
+  return varint_size(name.size()) + name.size() + varint_size(value.size()) + value.size();
+}
+
 struct Producer::State {
-  explicit State(const Properties& properties) : handle(RD_KAFKA_PRODUCER, properties) {
+  explicit State(const Properties& properties)
+      : handle(RD_KAFKA_PRODUCER, properties),
+        batch_size(number_in(properties, "batch.size").value_or(kClientBatchSize)) {
     if (properties.contains("transactional.id")) id = quote(properties.at("transactional.id"));
   }
 
@@ -69,8 +87,11 @@ struct Producer::State {
   }
 
   /// Before the handle, whose threads call their partitioners until it is gone.
-  std::map<std::string, TopicQueue> topics;
+  std::map<std::string, TopicQueue, std::less<>> topics;
   Handle handle;
+  const std::size_t batch_size;
+  /// Where the answer to ask_for_partitions() arrives; null if no question is open.
+  QueuePtr answers;
   std::string id;
   bool commit_was_repeated = false;
 };
@@ -80,18 +101,76 @@ Producer::Producer(Properties properties)
 
 Producer::~Producer() = default;
 
-void Producer::send(const std::string& topic, std::span<const OutgoingRecord> records,
-                    const Deadline& deadline) {
-  TopicQueue& queue = state_->topics.try_emplace(topic, state_->handle, topic).first->second;
+void Producer::send(std::string_view topic, std::span<const OutgoingRecord> records,
+                    const Deadline& deadline, std::size_t batch_limit) {
+  auto found = state_->topics.find(topic);
+  if (found == state_->topics.end()) {
+    const std::string name(topic);
+    found = state_->topics.try_emplace(name, state_->handle, name).first;
+  }
+  TopicQueue& queue = found->second;
+  if (batch_limit >= state_->batch_size) return enqueue(queue, records, deadline);
+  for (const OutgoingRecord& record : records) {
+    if (queue.starts_new_round(size_on_wire(record), batch_limit)) flush(deadline);
+    enqueue(queue, {&record, 1}, deadline);
+  }
+}
+
+void Producer::enqueue(TopicQueue& queue, std::span<const OutgoingRecord> records,
+                       const Deadline& deadline) {
+  std::optional<TimePoint> partition_due;
   while (!records.empty()) {
     const rd_kafka_resp_err_t refusal = queue.take_some(records);
     if (refusal == RD_KAFKA_RESP_ERR_NO_ERROR) continue;
-    if (refusal != RD_KAFKA_RESP_ERR__QUEUE_FULL || deadline.expired()) {
+    bool may_pass = refusal == RD_KAFKA_RESP_ERR__QUEUE_FULL;
+    if (refusal == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION &&
+        records.front().partition != OutgoingRecord::kAnyPartition) {
+      // It may be newer than what the client knows.
+      if (!partition_due) partition_due = Clock::now() + kPartitionPatience;
+      may_pass = Clock::now() < *partition_due;
+      if (queue.refresh_partitions() <= records.front().partition) deadline.back_off(50ms);
+    }
+    if (!may_pass || deadline.expired()) {
       check_deliveries();
-      throw state_->handle.error("write to topic " + quote(topic), refusal);
+      throw state_->handle.error("write to topic " + quote(queue.name()), refusal);
     }
     state_->handle.serve_events(next_wait_ms(deadline, 2ms));
   }
+}
+
+void Producer::ask_for_partitions(const std::vector<std::string>& topics) {
+  if (state_->answers || topics.empty()) return;
+  std::vector<const char*> names;
+  names.reserve(topics.size());
+  for (const std::string& topic : topics) names.push_back(topic.c_str());
+  const std::unique_ptr<rd_kafka_TopicCollection_t, Deleter<rd_kafka_TopicCollection_destroy>>
+      asked(rd_kafka_TopicCollection_of_topic_names(names.data(), names.size()));
+  state_->answers.reset(rd_kafka_queue_new(state_->handle.get()));
+  rd_kafka_DescribeTopics(state_->handle.get(), asked.get(), nullptr, state_->answers.get());
+}
+
+std::map<std::string, std::int32_t> Producer::take_partition_counts() {
+  std::map<std::string, std::int32_t> counts;
+  if (!state_->answers) return counts;
+  const EventPtr answer(rd_kafka_queue_poll(state_->answers.get(), 0));
+  if (!answer) return counts;
+  state_->answers.reset();
+  if (rd_kafka_event_error(answer.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) return counts;
+  std::size_t size = 0;
+  const auto** topics = rd_kafka_DescribeTopics_result_topics(
+      rd_kafka_event_DescribeTopics_result(answer.get()), &size);
+  for (const rd_kafka_TopicDescription_t* topic : std::span(topics, size)) {
+    std::size_t partitions = 0;
+    rd_kafka_TopicDescription_partitions(topic, &partitions);
+    const auto count = static_cast<std::int32_t>(partitions);
+    const auto& name = counts.emplace(rd_kafka_TopicDescription_name(topic), count).first->first;
+    // By itself the client would look again only after minutes.
+    const auto written = state_->topics.find(name);
+    if (written != state_->topics.end() && written->second.partitions() < count) {
+      written->second.refresh_partitions();
+    }
+  }
+  return counts;
 }
 
 void Producer::flush(const Deadline& deadline) {

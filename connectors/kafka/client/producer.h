@@ -2,16 +2,21 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/blocking.h"
 #include "connectors/kafka/client/properties.h"
 
 namespace weir::kafka {
+
+class TopicQueue;
 
 /// A view whose data() is null is a null key or value.
 struct OutgoingRecord {
@@ -22,7 +27,8 @@ struct OutgoingRecord {
   std::string_view key;
   std::string_view value;
   std::int32_t partition = kAnyPartition;
-  /// In epoch milliseconds. With none, the record is stamped when it is sent.
+  /// In epoch milliseconds, and above 0, which the client takes for none. With none, the record is
+  /// stamped when it is sent.
   std::optional<std::int64_t> timestamp;
   /// As headers.h lays them out.
   std::string_view headers;
@@ -34,6 +40,9 @@ struct OutgoingRecord {
 /// topic's max.message.bytes.
 std::size_t size_on_wire(const OutgoingRecord& record);
 
+/// What a header adds to that.
+std::size_t size_on_wire(std::string_view name, std::string_view value);
+
 /// Calls block, come one at a time, and throw an Error or Cancelled. After that the producer is
 /// only good for abort_transaction() and for destruction, which drops what was not delivered.
 class Producer {
@@ -41,13 +50,23 @@ class Producer {
   explicit Producer(Properties properties);
   ~Producer();
 
-  /// Copies and queues the records, in order. Waits while the queue is full.
-  void send(const std::string& topic, std::span<const OutgoingRecord> records,
-            const Deadline& deadline);
+  /// Copies and queues the records, in order, for `topic` whatever they name. Waits while the queue
+  /// is full. 'batch.size' holds for all topics, so for one whose `batch_limit` is below it no more
+  /// than that is queued at a time, which is slow.
+  void send(std::string_view topic, std::span<const OutgoingRecord> records,
+            const Deadline& deadline,
+            std::size_t batch_limit = std::numeric_limits<std::size_t>::max());
   /// Returns once every record has been delivered.
   void flush(const Deadline& deadline);
   /// Throws if a record has failed since the last call.
   void check_deliveries();
+
+  /// Asks how many partitions the topics have, without waiting for the answer. Does nothing while
+  /// an earlier question is open.
+  void ask_for_partitions(const std::vector<std::string>& topics);
+  /// The answer, once; empty until it is there, and if it failed. From then on, records that name
+  /// no partition are spread over that many.
+  std::map<std::string, std::int32_t> take_partition_counts();
 
   /// Takes over the 'transactional.id': fences its last holder and ends what that left open.
   void init_transactions(const Deadline& deadline);
@@ -62,6 +81,9 @@ class Producer {
 
  private:
   struct State;
+
+  void enqueue(TopicQueue& queue, std::span<const OutgoingRecord> records,
+               const Deadline& deadline);
 
   std::unique_ptr<State> state_;
 };

@@ -1,5 +1,6 @@
 #include "connectors/kafka/client/topic_pattern.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <new>
@@ -52,6 +53,15 @@ std::string respell(std::string regex) {
 }
 
 }  // namespace
+
+bool is_topic_name(std::string_view name) {
+  const auto is_legal = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' ||
+           c == '_' || c == '-';
+  };
+  return !name.empty() && name.size() <= kLongestTopicName && name != "." && name != ".." &&
+         std::ranges::all_of(name, is_legal);
+}
 
 struct TopicPattern::Code {
   Owned<pcre2_code> compiled;

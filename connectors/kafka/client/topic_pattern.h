@@ -1,10 +1,16 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <string>
 #include <string_view>
 
 namespace weir::kafka {
+
+inline constexpr std::size_t kLongestTopicName = 249;
+
+/// Whether Kafka allows a topic to have this name.
+bool is_topic_name(std::string_view name);
 
 /// A regular expression, in Java's syntax, that chooses topics by name. Threads may share it.
 class TopicPattern {

@@ -10,6 +10,7 @@
 #include "connectors/kafka/client/producer.h"
 #include "connectors/kafka/sink/sink_config.h"
 #include "connectors/kafka/sink/sink_state.h"
+#include "connectors/kafka/sink/topic_directory.h"
 #include "state/operator_state.h"
 
 namespace weir::kafka {
@@ -40,9 +41,11 @@ class Delivery {
 
 /// The references must outlive the result.
 std::unique_ptr<Delivery> make_plain_delivery(const SinkConfig& config, const SinkTarget& target,
+                                              TopicDirectory& topics,
                                               const std::stop_token& cancelled);
 std::unique_ptr<Delivery> make_exactly_once_delivery(const SinkConfig& config,
-                                                     const SinkTarget& target, std::size_t subtask,
+                                                     const SinkTarget& target,
+                                                     TopicDirectory& topics, std::size_t subtask,
                                                      std::unique_ptr<Producer> fenced,
                                                      std::string attachment_directory,
                                                      const std::stop_token& cancelled);

@@ -18,12 +18,12 @@ constexpr Duration kIdleLookInterval = std::chrono::seconds(5);
 
 class ExactlyOnceDelivery final : public Delivery {
  public:
-  ExactlyOnceDelivery(const SinkConfig& config, const SinkTarget& target, std::size_t subtask,
-                      std::unique_ptr<Producer> fenced, std::string directory,
+  ExactlyOnceDelivery(const SinkConfig& config, const SinkTarget& target, TopicDirectory& topics,
+                      std::size_t subtask, std::unique_ptr<Producer> fenced, std::string directory,
                       const std::stop_token& cancelled)
       : directory_(std::move(directory)),
         looks_for_successor_(subtask == 0),
-        producer_(config, target, subtask, std::move(fenced), cancelled),
+        producer_(config, target, topics, subtask, std::move(fenced), cancelled),
         committed_(target.base_segment) {}
 
   /// The baseline marker lists this id in the marker topic before it can hold up any reader of the
@@ -56,7 +56,7 @@ class ExactlyOnceDelivery final : public Delivery {
   }
 
   void check() override {
-    producer_.check_deliveries();
+    producer_.check();
     const bool is_idle = !segment_ && pending_.empty();
     if (!looks_for_successor_ || !is_idle || Clock::now() < next_look_) return;
     if (const std::optional<Error> fenced = find_successor()) throw Error(*fenced);
@@ -98,11 +98,12 @@ class ExactlyOnceDelivery final : public Delivery {
 }  // namespace
 
 std::unique_ptr<Delivery> make_exactly_once_delivery(const SinkConfig& config,
-                                                     const SinkTarget& target, std::size_t subtask,
+                                                     const SinkTarget& target,
+                                                     TopicDirectory& topics, std::size_t subtask,
                                                      std::unique_ptr<Producer> fenced,
                                                      std::string attachment_directory,
                                                      const std::stop_token& cancelled) {
-  return std::make_unique<ExactlyOnceDelivery>(config, target, subtask, std::move(fenced),
+  return std::make_unique<ExactlyOnceDelivery>(config, target, topics, subtask, std::move(fenced),
                                                std::move(attachment_directory), cancelled);
 }
 

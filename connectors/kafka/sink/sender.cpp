@@ -26,7 +26,7 @@ Sender::~Sender() {
   interrupt_.request_stop();
 }
 
-void Sender::append(ByteBuffer block) { push(std::move(block)); }
+void Sender::append(Block block) { push(std::move(block)); }
 
 void Sender::append_barrier(const Barrier& barrier, SnapshotDone done) {
   // A new barrier settles all earlier ones, even if their notices were lost.
@@ -57,7 +57,7 @@ void Sender::close() {
 void Sender::push(Work work) {
   {
     const std::scoped_lock lock(mutex_);
-    if (const auto* block = std::get_if<ByteBuffer>(&work)) backlog_ += block->size();
+    if (const auto* block = std::get_if<Block>(&work)) backlog_ += block->size();
     queue_.push_back(std::move(work));
     update_room();
   }
@@ -68,8 +68,10 @@ void Sender::run() {
   const std::optional<Error> error = error_from([this] {
     delivery_->start();
     while (const std::optional<Work> work = next_work()) {
-      if (const auto* block = std::get_if<ByteBuffer>(&*work)) {
-        delivery_->write(block->view());
+      if (const auto* block = std::get_if<Block>(&*work)) {
+        const std::string_view records = block->records.view();
+        delivery_->write(block->amend ? block->amend(records, interrupt_.get_token()).view()
+                                      : records);
       } else if (const auto* barrier = std::get_if<Seal>(&*work)) {
         seal(*barrier);
       } else {
@@ -101,7 +103,7 @@ std::optional<Sender::Work> Sender::next_work() {
   if (leaving_) return std::nullopt;
   Work work = std::move(queue_.front());
   queue_.pop_front();
-  if (const auto* block = std::get_if<ByteBuffer>(&work)) backlog_ -= block->size();
+  if (const auto* block = std::get_if<Block>(&work)) backlog_ -= block->size();
   update_room();
   return work;
 }

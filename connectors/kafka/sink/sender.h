@@ -9,6 +9,7 @@
 #include <mutex>
 #include <optional>
 #include <stop_token>
+#include <string_view>
 #include <thread>
 #include <variant>
 
@@ -29,6 +30,17 @@ class Sender {
 
   using DeliveryFactory = std::function<std::unique_ptr<Delivery>(const std::stop_token&)>;
 
+  struct Block {
+    ByteBuffer records;
+    /// If it is set, its result is written instead. It runs on the sender's thread, and may block
+    /// and throw.
+    std::function<ByteBuffer(std::string_view records, const std::stop_token&)> amend;
+    /// What `amend` holds.
+    std::size_t extra_bytes = 0;
+
+    std::size_t size() const { return records.size() + extra_bytes; }
+  };
+
   /// `context` must outlive it.
   Sender(const OperatorContext& context, const DeliveryFactory& make_delivery);
   Sender(const Sender&) = delete;
@@ -37,7 +49,7 @@ class Sender {
   ~Sender();
 
   bool has_room() const { return has_room_; }
-  void append(ByteBuffer block);
+  void append(Block block);
   /// `done` runs once everything appended so far has been sealed.
   void append_barrier(const Barrier& barrier, SnapshotDone done);
   void on_checkpoint_complete(BarrierId barrier);
@@ -51,7 +63,7 @@ class Sender {
     SnapshotDone done;
   };
   struct Close {};
-  using Work = std::variant<ByteBuffer, Seal, Close>;
+  using Work = std::variant<Block, Seal, Close>;
 
   void push(Work work);
   void run();

@@ -10,6 +10,7 @@
 
 #include "base/blocking.h"
 #include "base/log.h"
+#include "connectors/kafka/client/dead_letter.h"
 #include "connectors/kafka/sink/marker_topic.h"
 #include "connectors/kafka/sink/replay_plan.h"
 #include "connectors/kafka/sink/sink_recovery.h"
@@ -25,6 +26,48 @@ const WriterId* last_writer(const MarkerLog& log) {
   const auto last = std::ranges::max_element(
       log.markers, {}, [](const auto& entry) { return entry.second.writer.attempt; });
   return last == log.markers.end() ? nullptr : &last->second.writer;
+}
+
+/// Throws unless the topic can take every letter, and keeps them.
+TopicRules read_rules_for_letters(Cluster& cluster, const std::string& topic,
+                                  const Properties& properties) {
+  TopicRules rules = read_topic_rules(cluster, cluster.topic(topic), limit_for_letters(properties));
+  if (rules.needs_keys) {
+    throw PermanentError(fmt::format(
+        "topic {} cannot hold dead letters, since it is compacted: it would refuse those without a "
+        "key, and drop others later. Set its cleanup.policy to 'delete'",
+        quote(topic)));
+  }
+  if (rules.size_limit < kSmallestLetterLimit) {
+    throw PermanentError(
+        fmt::format("topic {} cannot hold dead letters: raise its max.message.bytes to at least {}",
+                    quote(topic), kSmallestLetterLimit));
+  }
+  return rules;
+}
+
+/// Fills in the target's topics and sizes. The topics of a pattern are only known once rows name
+/// them.
+void read_topics(Cluster& cluster, const SinkConfig& config, SinkTarget& target) {
+  const ClientLimit client = limit_for_rows(config.properties);
+  target.largest_batch = client.bytes;
+  target.largest_record = config.topic_pattern ? client.bytes : 0;
+  const auto add = [&](const std::string& topic, TopicRules rules) {
+    target.largest_record = std::max(target.largest_record, rules.size_limit);
+    if (topic != config.errors_topic) {
+      target.largest_batch = std::min(target.largest_batch, rules.size_limit);
+    }
+    target.topics[topic] = std::move(rules);
+  };
+  for (const std::string& topic :
+       config.has_one_topic() ? std::vector{config.topic} : config.topic_list) {
+    add(topic, config.holds_dead_letters ? read_rules_for_letters(cluster, topic, config.properties)
+                                         : read_topic_rules(cluster, cluster.topic(topic), client));
+  }
+  if (!config.errors_topic.empty()) {
+    add(config.errors_topic,
+        read_rules_for_letters(cluster, config.errors_topic, config.properties));
+  }
 }
 
 class SinkCoordinator final : public Coordinator {
@@ -46,7 +89,11 @@ class SinkCoordinator final : public Coordinator {
     std::optional<SinkTarget> saved;
     if (context_.saved) saved = decode_sink_target(context_.saved->state.coordinator);
     if (saved && !context_.saved->is_savepoint) check_same_output(*saved);
-    target_.rules = read_topic_rules(cluster, config_.topic, config_.properties);
+    read_topics(cluster, config_, target_);
+    if (saved && context_.saved->state.has_pending_output()) {
+      // The producers that replay go on to serve the subtasks.
+      target_.largest_record = std::max(target_.largest_record, saved->largest_record);
+    }
     if (!is_exactly_once()) return {};
 
     const MarkerLog log = markers_of(config_.prefix).read_uncommitted();
@@ -68,8 +115,8 @@ class SinkCoordinator final : public Coordinator {
     if (saved && context_.saved->is_savepoint &&
         has_output_since(context_.saved->state, log.markers)) {
       log::warn(fmt::format(
-          "Output has been committed to topic {} since the savepoint, and is written a second time",
-          quote(config_.topic)));
+          "Output has been committed to {} since the savepoint, and is written a second time",
+          name_output(target_)));
     }
     return log.highest_attempt();
   }
@@ -79,13 +126,15 @@ class SinkCoordinator final : public Coordinator {
     SinkTarget old = decode_sink_target(discarded.state.coordinator);
     if (old.cluster_id != target_.cluster_id) return false;
     Cluster cluster(config_.properties, Isolation::kUncommitted, context_.cancelled);
-    if (!cluster.find_topic(old.topic)) return false;
+    if (!old.topic.empty() && !cluster.find_topic(old.topic)) return false;
     if (old.prefix != config_.prefix) {
       // This job gives the prefix up, so it must not disturb one that has taken it since.
       const MarkerLog log = markers_of(old.prefix).read_uncommitted();
       if (log.highest_attempt() >= attempt) return false;
     }
-    old.rules = read_topic_rules(cluster, old.topic, config_.properties);
+    // The replay reads the rules of the topics that it meets.
+    old.topics.clear();
+    if (old.largest_batch == 0) old.largest_batch = old.largest_record;
     old.writer = writer_of(attempt, discarded.lineage);
     recover_sink(for_transactions(config_), old, &discarded.state, 0, context_.attachment_directory,
                  context_.cancelled);
@@ -93,7 +142,11 @@ class SinkCoordinator final : public Coordinator {
   }
 
   OperatorState prepare(Attempt attempt, const std::string& lineage) override {
-    if (attempt == run_.first_attempt && !run_.only_aborts) warn_of_empty_partitions();
+    if (attempt == run_.first_attempt && !run_.only_aborts) {
+      for (const auto& [topic, rules] : target_.topics) {
+        if (topic != config_.errors_topic) warn_of_empty_partitions(topic, rules);
+      }
+    }
     if (is_exactly_once() && !is_left_alone_) {
       target_.writer = writer_of(attempt, lineage);
       RecoveredSink recovered =
@@ -141,11 +194,11 @@ class SinkCoordinator final : public Coordinator {
 
   void check_same_output(const SinkTarget& saved) const {
     if (saved.cluster_id == target_.cluster_id && saved.topic == target_.topic) return;
-    throw UsageError(fmt::format(
-        "the checkpoint in {} is of a job that wrote to topic {} in Kafka cluster {}, not to topic "
-        "{} in cluster {}. To start over, use --fresh",
-        quote_path(run_.checkpoint_location), quote(saved.topic), quote(saved.cluster_id),
-        quote(target_.topic), quote(target_.cluster_id)));
+    throw UsageError(
+        fmt::format("the checkpoint in {} is of a job that wrote to {} in Kafka cluster {}, not to "
+                    "{} in cluster {}. To start over, use --fresh",
+                    quote_path(run_.checkpoint_location), name_output(saved),
+                    quote(saved.cluster_id), name_output(target_), quote(target_.cluster_id)));
   }
 
   void check_prefix_is_ours(const WriterId& last, const std::optional<SinkTarget>& saved) const {
@@ -183,21 +236,25 @@ class SinkCoordinator final : public Coordinator {
     MarkerTopic markers = markers_of(config_.prefix);
     Cluster committed(config_.properties, Isolation::kCommitted, context_.cancelled);
     Cluster written(config_.properties, Isolation::kUncommitted, context_.cancelled);
-    const auto partitions = partitions_of({written.topic(config_.topic)});
+    std::vector<TopicInfo> topics;
+    for (const auto& [topic, rules] : target_.topics) topics.push_back(written.topic(topic));
+    const auto partitions = partitions_of(topics);
     while (true) {
       std::this_thread::sleep_for(Duration(500));
-      const bool is_open = committed.end_offsets(partitions) != written.end_offsets(partitions);
+      // With a pattern, any topic may have the transaction.
+      const bool is_open = config_.topic_pattern ||
+                           committed.end_offsets(partitions) != written.end_offsets(partitions);
       if (markers.read_uncommitted().markers != log.markers) {
-        throw UsageError(fmt::format("job {} is still running: it is committing to topic {}",
-                                     quote(run_.job_name), quote(config_.topic)));
+        throw UsageError(fmt::format("job {} is still running: it is committing to {}",
+                                     quote(run_.job_name), name_output(target_)));
       }
       if ((is_open ? longest : shortest).expired()) return is_open;
     }
   }
 
-  void warn_of_empty_partitions() const {
+  void warn_of_empty_partitions(const std::string& topic, const TopicRules& rules) const {
     constexpr std::size_t kMostListed = 32;
-    const auto partitions = static_cast<std::size_t>(target_.rules.partitions);
+    const auto partitions = static_cast<std::size_t>(rules.partitions);
     if (config_.partitioner != Partitioner::kFixed || context_.parallelism >= partitions) return;
     std::vector<std::string> empty;
     for (std::size_t i = context_.parallelism; i < partitions; ++i)
@@ -205,7 +262,7 @@ class SinkCoordinator final : public Coordinator {
     if (empty.size() > kMostListed) empty = {empty.front() + " to " + empty.back()};
     log::warn(fmt::format(
         "With the fixed partitioner and {}, these partitions of topic {} stay empty: {}",
-        count_of(context_.parallelism, "subtask"), quote(config_.topic), fmt::join(empty, ", ")));
+        count_of(context_.parallelism, "subtask"), quote(topic), fmt::join(empty, ", ")));
   }
 
   const SinkConfig& config_;

@@ -51,9 +51,65 @@ MarkerLog fence_all(const SinkConfig& config, const SinkTarget& target, MarkerTo
       quote(marker_topic_name(target.prefix))));
 }
 
+/// The topics may have changed since a record was logged, and so may the sink's options.
+class ReplayCheck {
+ public:
+  /// The references must outlive it.
+  ReplayCheck(const SinkConfig& config, const SinkTarget& target, TopicDirectory& topics,
+              const std::stop_token& cancelled)
+      : config_(config), target_(target), topics_(topics), cancelled_(cancelled) {}
+
+  /// Leaves the directory knowing each record's topic. Throws PermanentError.
+  void require_acceptable(std::span<const OutgoingRecord> records) {
+    const CheckTime time{.now = epoch_millis_now(), .is_before_logging = false};
+    std::shared_ptr<const KnownTopics> known = topics_.current();
+    for (const OutgoingRecord& record : records) {
+      const std::string_view topic =
+          record.topic.empty() ? std::string_view(target_.topic) : record.topic;
+      if (const auto found = known->find(topic); found != known->end() &&
+                                                 record.partition < found->second.partitions &&
+                                                 is_acceptable(record, found->second, time)) {
+        continue;
+      }
+      look_again(record, std::string(topic), time);
+      known = topics_.current();
+    }
+  }
+
+ private:
+  void look_again(const OutgoingRecord& record, const std::string& topic, CheckTime time) {
+    constexpr std::string_view kCannot =
+        "cannot replay a row that the checkpoint has yet to commit";
+    if (!cluster_) cluster_.emplace(config_.properties, Isolation::kUncommitted, cancelled_);
+    const std::optional<TopicInfo> info = cluster_->find_topic(topic);
+    if (!info) {
+      throw PermanentError(fmt::format("{} to topic {}: the topic does not exist. Create it again",
+                                       kCannot, quote(topic)));
+    }
+    const TopicRules rules =
+        read_topic_rules(*cluster_, *info, {target_.largest_record, "the Kafka client"});
+    if (record.partition >= rules.partitions) {
+      throw PermanentError(fmt::format(
+          "{} to {}: the topic was made again with fewer partitions. Add that partition", kCannot,
+          TopicPartition{topic, record.partition}.to_string()));
+    }
+    if (!is_acceptable(record, rules, time)) {
+      throw PermanentError(fmt::format("{}, until the topic's setting allows it: {}", kCannot,
+                                       explain_refusal(record, topic, rules, time)));
+    }
+    topics_.put(topic, rules);
+  }
+
+  const SinkConfig& config_;
+  const SinkTarget& target_;
+  TopicDirectory& topics_;
+  const std::stop_token cancelled_;
+  std::optional<Cluster> cluster_;
+};
+
 /// Returns how many records it wrote.
 std::size_t replay_segment(const SegmentReplay& segment, const std::string& path,
-                           const SinkTarget& target, TransactionalProducer& producer) {
+                           ReplayCheck& check, TransactionalProducer& producer) {
   SegmentReader reader(path);
   std::vector<OutgoingRecord> records;
   std::size_t count = 0;
@@ -68,19 +124,7 @@ std::size_t replay_segment(const SegmentReplay& segment, const std::string& path
     if (index < segment.blocks_committed) continue;
     if (uncommitted_bytes >= kReplayTransactionBytes) commit(index);
     read_records(*block, records);
-    for (const OutgoingRecord& record : records) {
-      if (record.partition >= target.rules.partitions) {
-        throw PermanentError(fmt::format(
-            "cannot replay a row that the checkpoint has yet to commit to {}: the topic was made "
-            "again with fewer partitions. Add that partition",
-            TopicPartition{target.topic, record.partition}.to_string()));
-      }
-      if (is_acceptable(record, target.rules)) continue;
-      throw PermanentError(
-          "cannot replay a row that the checkpoint has yet to commit, until the "
-          "setting is changed back: " +
-          explain_refusal(record, target));
-    }
+    check.require_acceptable(records);
     producer.send(records);
     count += records.size();
     uncommitted_bytes += block->size();
@@ -118,19 +162,21 @@ RecoveredSink recover_sink(const SinkConfig& config, const SinkTarget& target,
   run_in_parallel(plan.replays.size(), [&](std::size_t index) {
     const auto& [subtask, segments] = *std::next(plan.replays.begin(), index);
     std::unique_ptr<Producer>& holder = recovered.producers.at(subtask);
-    TransactionalProducer producer(config, target, subtask, std::move(holder), cancelled);
+    TopicDirectory topics(target.topics);
+    ReplayCheck check(config, target, topics, cancelled);
+    TransactionalProducer producer(config, target, topics, subtask, std::move(holder), cancelled);
     std::size_t records = 0;
     const std::optional<Error> error = error_from([&] {
       for (const SegmentReplay& segment : segments) {
-        records += replay_segment(segment, attachment_directory + "/" + segment.file_name, target,
+        records += replay_segment(segment, attachment_directory + "/" + segment.file_name, check,
                                   producer);
       }
     });
     producer.abandon();
     if (error) throw Error(*error);
     holder = producer.release();
-    log::info(fmt::format("Replayed and committed {} of subtask {} to topic {}",
-                          count_of(records, "record"), subtask, quote(target.topic)));
+    log::info(fmt::format("Replayed and committed {} of subtask {} to {}",
+                          count_of(records, "record"), subtask, name_output(target)));
   });
   return recovered;
 }

@@ -1,6 +1,9 @@
 #include "connectors/kafka/sink/sink_state.h"
 
+#include <utility>
+
 #include "base/error.h"
+#include "base/text.h"
 #include "connectors/kafka/sink/sink_state.pb.h"
 
 namespace weir::kafka {
@@ -33,16 +36,41 @@ WriterId read(const stored::Writer& writer) {
           .attempt = Attempt(writer.attempt())};
 }
 
+void write(const std::string& name, const TopicRules& rules, stored::Topic& out) {
+  out.set_name(name);
+  out.set_partitions(rules.partitions);
+  out.set_size_limit(rules.size_limit);
+  out.set_size_limit_setting(rules.size_limit_setting);
+  out.set_needs_keys(rules.needs_keys);
+  if (rules.max_ms_before) out.set_max_ms_before(*rules.max_ms_before);
+  if (rules.max_ms_after) out.set_max_ms_after(*rules.max_ms_after);
+  out.set_replaces_timestamps(rules.replaces_timestamps);
+}
+
+TopicRules read(const stored::Topic& topic) {
+  TopicRules rules{.partitions = topic.partitions(),
+                   .size_limit = topic.size_limit(),
+                   .size_limit_setting = std::string(topic.size_limit_setting()),
+                   .needs_keys = topic.needs_keys(),
+                   .replaces_timestamps = topic.replaces_timestamps()};
+  if (topic.has_max_ms_before()) rules.max_ms_before = topic.max_ms_before();
+  if (topic.has_max_ms_after()) rules.max_ms_after = topic.max_ms_after();
+  return rules;
+}
+
 }  // namespace
+
+std::string name_output(const SinkTarget& target) {
+  return target.topic.empty() ? "several topics" : "topic " + quote(target.topic);
+}
 
 std::string encode(const SinkTarget& target) {
   stored::Sink sink;
   sink.set_cluster_id(target.cluster_id);
   sink.set_topic(target.topic);
-  sink.set_partitions(target.rules.partitions);
-  sink.set_size_limit(target.rules.size_limit);
-  sink.set_size_limit_setting(target.rules.size_limit_setting);
-  sink.set_needs_keys(target.rules.needs_keys);
+  for (const auto& [name, rules] : target.topics) write(name, rules, *sink.add_topics());
+  sink.set_largest_record(target.largest_record);
+  sink.set_largest_batch(target.largest_batch);
   sink.set_prefix(target.prefix);
   write(target.writer, *sink.mutable_writer());
   sink.set_base_segment(target.base_segment);
@@ -51,12 +79,13 @@ std::string encode(const SinkTarget& target) {
 
 SinkTarget decode_sink_target(std::string_view bytes) {
   const auto sink = parse<stored::Sink>(bytes);
+  KnownTopics topics;
+  for (const stored::Topic& topic : sink.topics()) topics.emplace(topic.name(), read(topic));
   return {.cluster_id = sink.cluster_id(),
           .topic = sink.topic(),
-          .rules = {.partitions = sink.partitions(),
-                    .size_limit = sink.size_limit(),
-                    .size_limit_setting = sink.size_limit_setting(),
-                    .needs_keys = sink.needs_keys()},
+          .topics = std::move(topics),
+          .largest_record = sink.largest_record(),
+          .largest_batch = sink.largest_batch(),
           .prefix = sink.prefix(),
           .writer = read(sink.writer()),
           .base_segment = sink.base_segment()};

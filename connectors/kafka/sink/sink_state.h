@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,7 +26,7 @@ struct WriterId {
   bool operator==(const WriterId&) const = default;
 };
 
-/// What a topic takes, as read at the start of an attempt.
+/// What a topic takes.
 struct TopicRules {
   std::int32_t partitions = 0;
   /// Of a batch, and so of a record.
@@ -32,15 +34,27 @@ struct TopicRules {
   /// Names the setting that size_limit comes from.
   std::string size_limit_setting;
   bool needs_keys = false;
+  /// How far a timestamp may lie before and after the broker's clock.
+  std::optional<std::int64_t> max_ms_before;
+  std::optional<std::int64_t> max_ms_after;
+  /// The broker stamps each record itself.
+  bool replaces_timestamps = false;
 
   bool operator==(const TopicRules&) const = default;
 };
 
+using KnownTopics = std::map<std::string, TopicRules, std::less<>>;
+
 /// The coordinator's state: where an attempt writes, and as whom.
 struct SinkTarget {
   std::string cluster_id;
+  /// Where a record goes that names no topic. Empty if each must name one.
   std::string topic;
-  TopicRules rules;
+  /// Those that the options name, as read at the start of the attempt.
+  KnownTopics topics;
+  /// What the producers are built for.
+  std::size_t largest_record = 0;
+  std::size_t largest_batch = 0;
 
   // For exactly-once.
   std::string prefix;
@@ -61,6 +75,9 @@ struct Marker {
 
   bool operator==(const Marker&) const = default;
 };
+
+/// "topic 'orders'", or "several topics".
+std::string name_output(const SinkTarget& target);
 
 /// The stored forms are in sink_state.proto. Decoding throws PermanentError.
 std::string encode(const SinkTarget& target);

@@ -27,7 +27,7 @@ std::string transactional_id(const SinkTarget& target, std::size_t subtask) {
 
 std::unique_ptr<Producer> fence(const SinkConfig& config, const SinkTarget& target,
                                 std::size_t subtask, const std::stop_token& cancelled) {
-  Properties properties = within_rules(config.properties, target.rules);
+  Properties properties = within_rules(config.properties, target);
   properties["transactional.id"] = transactional_id(target, subtask);
   const std::int64_t timeout = config.transaction_timeout.count();
   properties["transaction.timeout.ms"] = std::to_string(timeout);
@@ -41,13 +41,15 @@ std::unique_ptr<Producer> fence(const SinkConfig& config, const SinkTarget& targ
 }
 
 TransactionalProducer::TransactionalProducer(const SinkConfig& config, const SinkTarget& target,
-                                             std::size_t subtask, std::unique_ptr<Producer> fenced,
+                                             TopicDirectory& topics, std::size_t subtask,
+                                             std::unique_ptr<Producer> fenced,
                                              const std::stop_token& cancelled)
     : config_(config),
       target_(target),
       subtask_(subtask),
       cancelled_(cancelled),
       markers_(config.properties, target.prefix, cancelled, kMarkerPatience),
+      dispatcher_(target, topics),
       producer_(std::move(fenced)) {}
 
 void TransactionalProducer::begin_if_needed() {
@@ -65,15 +67,17 @@ void TransactionalProducer::begin_if_needed() {
 
 void TransactionalProducer::send(std::span<const OutgoingRecord> records) {
   begin_if_needed();
-  producer_->send(target_.topic, records, deadline());
+  dispatcher_.send(*producer_, records, deadline());
 }
 
 void TransactionalProducer::flush() {
   if (in_transaction_) producer_->flush(deadline());
 }
 
-void TransactionalProducer::check_deliveries() {
-  if (producer_) producer_->check_deliveries();
+void TransactionalProducer::check() {
+  if (!producer_) return;
+  producer_->check_deliveries();
+  dispatcher_.watch_partitions(*producer_);
 }
 
 void TransactionalProducer::commit(SegmentNumber segment, std::optional<std::uint64_t> blocks) {

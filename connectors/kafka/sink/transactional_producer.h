@@ -8,6 +8,7 @@
 #include <stop_token>
 
 #include "connectors/kafka/client/producer.h"
+#include "connectors/kafka/sink/dispatcher.h"
 #include "connectors/kafka/sink/marker_topic.h"
 #include "connectors/kafka/sink/sink_config.h"
 #include "connectors/kafka/sink/sink_state.h"
@@ -25,8 +26,9 @@ class TransactionalProducer {
  public:
   /// `fenced` is the producer that recovery made for this id; without one, the id is taken over
   /// anew. The references must outlive it.
-  TransactionalProducer(const SinkConfig& config, const SinkTarget& target, std::size_t subtask,
-                        std::unique_ptr<Producer> fenced, const std::stop_token& cancelled);
+  TransactionalProducer(const SinkConfig& config, const SinkTarget& target, TopicDirectory& topics,
+                        std::size_t subtask, std::unique_ptr<Producer> fenced,
+                        const std::stop_token& cancelled);
 
   /// Begins a transaction if none is open.
   void send(std::span<const OutgoingRecord> records);
@@ -34,8 +36,8 @@ class TransactionalProducer {
   /// Commits what was sent, with a marker for this position. See Marker.
   void commit(SegmentNumber segment, std::optional<std::uint64_t> blocks = std::nullopt);
 
-  /// Throws if a record has failed meanwhile.
-  void check_deliveries();
+  /// Throws if a record has failed meanwhile. Also looks for added partitions.
+  void check();
   /// Throws FencedError if a newer run has taken the prefix.
   void check_not_overtaken() { markers_.check_not_overtaken(target_.writer); }
 
@@ -53,6 +55,7 @@ class TransactionalProducer {
   const std::size_t subtask_;
   const std::stop_token cancelled_;
   MarkerTopic markers_;
+  Dispatcher dispatcher_;
   std::unique_ptr<Producer> producer_;
   bool in_transaction_ = false;
 };

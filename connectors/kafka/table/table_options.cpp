@@ -66,16 +66,10 @@ void check_option_keys(const OptionMap& options, std::vector<std::string> format
 }
 
 void check_topic_name(const OptionReader& options, std::string_view key, const std::string& name) {
-  constexpr std::size_t kLongest = 249;
-  const auto is_legal = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' ||
-           c == '_' || c == '-';
-  };
-  if (name.size() > kLongest || name == "." || name == ".." ||
-      !std::ranges::all_of(name, is_legal)) {
+  if (!is_topic_name(name)) {
     options.fail(key, fmt::format("gives the topic name {}, but Kafka allows only up to {} ASCII "
                                   "letters, digits, '.', '_' and '-'",
-                                  quote(name), kLongest));
+                                  quote(name), kLongestTopicName));
   }
 }
 

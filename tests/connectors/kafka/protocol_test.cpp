@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <future>
+#include <map>
 #include <mutex>
 #include <random>
 #include <thread>
@@ -10,8 +11,12 @@
 #include <gmock/gmock.h>
 
 #include "connectors/kafka/client/consumer.h"
+#include "connectors/kafka/client/dead_letter.h"
+#include "connectors/kafka/client/headers.h"
 #include "connectors/kafka/sink/marker_topic.h"
+#include "connectors/kafka/sink/newest_by_key.h"
 #include "connectors/kafka/sink/record_block.h"
+#include "connectors/kafka/sink/record_router.h"
 #include "connectors/kafka/sink/redo_segment.h"
 #include "connectors/kafka/sink/replay_plan.h"
 #include "connectors/kafka/sink/sender.h"
@@ -34,7 +39,14 @@ std::string show(const OutgoingRecord& record) {
   const auto text = [](std::string_view bytes) {
     return bytes.data() == nullptr ? std::string("null") : "<" + std::string(bytes) + ">";
   };
-  return std::to_string(record.partition) + " " + text(record.key) + " " + text(record.value);
+  std::string shown =
+      std::to_string(record.partition) + " " + text(record.key) + " " + text(record.value);
+  if (record.timestamp) shown += " at " + std::to_string(*record.timestamp);
+  for_each_header(record.headers, [&](std::string_view name, std::string_view value) {
+    shown += " " + std::string(name) + "=" + text(value);
+  });
+  if (!record.topic.empty()) shown += " to " + std::string(record.topic);
+  return shown;
 }
 
 std::vector<std::string> read_segment(const std::string& path) {
@@ -62,7 +74,12 @@ TEST(RedoLog, RandomRecordsComeBackWithNullDistinctFromEmpty) {
   for (int blocks = 0; blocks < 40; ++blocks) {
     ByteBuffer block;
     for (std::size_t count = 1 + random() % 20; count > 0; --count) {
-      const OutgoingRecord record{bytes(), bytes(), static_cast<int>(random() % 5) - 1};
+      OutgoingRecord record{bytes(), bytes(), static_cast<int>(random() % 5) - 1};
+      ByteBuffer headers;
+      while (random() % 3 == 0) append_header(bytes(), bytes(), headers);
+      record.headers = headers.view();
+      if (random() % 2 == 0) record.timestamp = static_cast<std::int64_t>(random()) << 20;
+      if (random() % 2 == 0) record.topic = "topic";
       append_record(record, block);
       written.push_back(show(record));
     }
@@ -76,7 +93,7 @@ TEST(RedoLog, RandomRecordsComeBackWithNullDistinctFromEmpty) {
 
 TEST(RedoLog, ABlockThatIsCutShortIsRefused) {
   ByteBuffer block;
-  append_record({"key", "value", 3}, block);
+  append_record({"key", "value", 3, 1000, "\2h\2v", "topic"}, block);
   std::vector<OutgoingRecord> records;
   for (std::size_t size = 1; size < block.size(); ++size) {
     EXPECT_THROW(read_records(block.view().substr(0, size), records), PermanentError) << size;
@@ -120,6 +137,90 @@ TEST(StoredFormats, AForeignOrNewerMarkerIsRefused) {
   newer[1] = 2;
   EXPECT_THAT(message_of(ErrorKind::kPermanent, [&] { decode_marker(newer); }),
               HasSubstr("format version 2"));
+}
+
+TEST(DeadLetter, AnyLetterIsCutToFitAndSaysWhatItLost) {
+  std::mt19937 random(5);
+  const std::string pool(40'000, 'x');
+  const auto bytes = [&] {
+    return std::string_view(pool).substr(0, random() % (random() % 4 == 0 ? pool.size() : 200));
+  };
+  for (int round = 0; round < 2000; ++round) {
+    ByteBuffer headers;
+    std::size_t count = 0;
+    for (; random() % 8 != 0; ++count) append_header("own", bytes(), headers);
+    append_original_headers({.partition = {"in", 3}, .offset = round}, headers);
+    const OutgoingRecord letter{.key = bytes(), .value = bytes(), .headers = headers.view()};
+    const std::size_t limit = kSmallestLetterLimit + random() % (round % 2 == 0 ? 500 : 30'000);
+    ByteBuffer storage;
+    const OutgoingRecord cut = cut_to_fit(letter, limit, storage);
+    ASSERT_LE(size_on_wire(cut), limit);
+    if (size_on_wire(letter) <= limit) ASSERT_EQ(show(cut), show(letter));
+    if (limit >= 300) ASSERT_EQ(find_original(cut.headers).value().offset, round);
+
+    std::multimap<std::string, std::string> kept;
+    for_each_header(cut.headers, [&](auto name, auto value) { kept.emplace(name, value); });
+    const auto said = [&](const std::string& name, std::size_t otherwise) {
+      return kept.contains(name) ? std::stoul(kept.find(name)->second) : otherwise;
+    };
+    ASSERT_EQ(said("weir_dlt-key-size", cut.key.size()), letter.key.size());
+    ASSERT_EQ(said("weir_dlt-value-size", cut.value.size()), letter.value.size());
+    ASSERT_TRUE(kept.count("own") == count || kept.contains("weir_dlt-headers-size"));
+  }
+}
+
+TEST(NewestByKey, TellsTopicsAndNullKeysApartAndKeepsTheFirstOrder) {
+  NewestByKey newest;
+  for (const OutgoingRecord& record : {OutgoingRecord{.key = "k", .value = "1", .topic = "a"},
+                                       {.key = "k", .value = "2", .topic = "b"},
+                                       {.key = "", .value = "3"},
+                                       {.value = "4"},
+                                       {.key = "k", .topic = "a"}}) {
+    newest.put(record);
+  }
+  const std::size_t bytes = newest.bytes();
+  ByteBuffer block;
+  newest.drain_into(block);
+  EXPECT_EQ(block.size(), bytes);
+  EXPECT_EQ(newest.size(), 0U);
+  std::vector<OutgoingRecord> records;
+  read_records(block.view(), records);
+  std::vector<std::string> shown;
+  std::ranges::transform(records, std::back_inserter(shown), show);
+  EXPECT_THAT(shown,
+              ElementsAre("-1 <k> null to a", "-1 <k> <2> to b", "-1 <> <3>", "-1 null <4>"));
+}
+
+TEST(TopicRules, ANewRecordNeedsTimeToSpareAndAReplayedOneDoesNot) {
+  const TopicRules rules{.max_ms_before = 1000, .max_ms_after = 50};
+  const auto takes = [&](std::int64_t timestamp, bool is_new) {
+    return is_acceptable_timestamp(timestamp, rules, {.now = 5000, .is_before_logging = is_new});
+  };
+  EXPECT_TRUE(takes(4100, true) && takes(5050, true) && takes(4000, false));
+  EXPECT_FALSE(takes(4099, true) || takes(5051, true) || takes(3999, false));
+}
+
+TEST(RecordRouter, AWidePatternLetsNoRowIntoATopicThatIsNotForRows) {
+  const SinkConfig config{.topic_pattern = TopicPattern(".*"), .errors_topic = "errors"};
+  const TopicDirectory topics({{"errors", {.partitions = 1, .size_limit = 1000}}});
+  RecordRouter router(config, topics, 0);
+  for (const char* topic : {"errors", "p-weir-commits", "__consumer_offsets", "a b", "..", ""}) {
+    OutgoingRecord record{.topic = topic};
+    EXPECT_EQ(router.route(record), Verdict::kRefused) << topic;
+  }
+  OutgoingRecord record{.topic = "other"};
+  EXPECT_EQ(router.route(record), Verdict::kInDoubt);
+}
+
+TEST(TopicPattern, MatchesWholeNamesAsJavaDoesAndGivesUpInTime) {
+  EXPECT_TRUE(TopicPattern("a|ab").matches("ab"));
+  EXPECT_FALSE(TopicPattern("a|b").matches("ab"));
+  EXPECT_TRUE(TopicPattern(R"(\p{Alpha}+\p{Punct}\p{Digit}\p{Alnum})").matches("ab_1c"));
+  EXPECT_TRUE(TopicPattern("[a-z&&[^b]][a-z._-]+").matches("a.b-c"));
+  EXPECT_FALSE(TopicPattern("[a-z&&[^b]]").matches("b"));
+  EXPECT_THAT(message_of(ErrorKind::kUsage, [] { TopicPattern("a(b").matches(""); }),
+              HasSubstr("missing closing parenthesis"));
+  EXPECT_THROW(TopicPattern("(a|aa)+[bc]").matches(std::string(200, 'a')), PermanentError);
 }
 
 /// One subtask has committed segment 5, and holds segments 6 and 7.
@@ -230,7 +331,7 @@ class SenderTest : public testing::Test {
   void append(char letter, std::size_t size = 1) {
     ByteBuffer block;
     block.append(std::string(size, letter));
-    sender->append(std::move(block));
+    sender->append({.records = std::move(block)});
   }
 
   /// Returns once the barrier is acknowledged.
@@ -270,6 +371,18 @@ TEST_F(SenderTest, AnAbortCarriesOnAndABarrierMakesUpForALostNotice) {
   barrier(4, /*last_completed=*/3);
   sender.reset();
   EXPECT_THAT(calls, ElementsAre("seal", "a", "seal", "seal", "commit", "seal", "abandon"));
+}
+
+TEST_F(SenderTest, AnAmendedBlockKeepsItsPlace) {
+  append('a');
+  sender->append({.amend = [](std::string_view, const std::stop_token&) {
+    ByteBuffer amended;
+    amended.append("b");
+    return amended;
+  }});
+  barrier(1);
+  sender.reset();
+  EXPECT_THAT(calls, ElementsAre("a", "b", "seal", "abandon"));
 }
 
 TEST_F(SenderTest, ACommitThatIsDueSurvivesCancellation) {
