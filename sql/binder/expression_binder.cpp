@@ -13,9 +13,9 @@ namespace {
 
 using Kind = ast::Expr::Kind;
 
-/// Whether it is =, <> or IN, and all its operands are written as rows of one length.
+/// Whether it is = or IN, and all its operands are written as rows of one length.
 bool compares_written_rows(const ast::Expr& call) {
-  return (call.text == "=" || call.text == "<>" || call.text == "IN") &&
+  return (call.text == "=" || call.text == "IN") &&
          std::ranges::all_of(call.args, [&](const ast::Expr& arg) {
            return arg.kind == Kind::kCall && arg.text == "ROW" && !arg.args.empty() &&
                   arg.args.size() == call.args[0].args.size();
@@ -57,7 +57,8 @@ class ExpressionBinder {
     return value;
   }
 
-  /// (a, b) = (c, d) is a = c AND b = d, so a NULL field can make it NULL.
+  /// (a, b) = (c, d) is a = c AND b = d, so a NULL field can make it NULL. Flink does not read <>
+  /// in this way.
   [[gnu::noinline]] ExprPtr bind_row_comparison(const ast::Expr& expr) const {
     const auto joined = [&](std::string_view connective, Exprs tests) {
       return tests.size() == 1 ? tests[0] : apply(expr.offset, connective, std::move(tests));
@@ -72,8 +73,7 @@ class ExpressionBinder {
       }
       matches.push_back(joined("AND", std::move(tests)));
     }
-    const ExprPtr is_equal = joined("OR", std::move(matches));
-    return expr.text == "<>" ? apply(expr.offset, "NOT", {is_equal}) : is_equal;
+    return joined("OR", std::move(matches));
   }
 
   ExprPtr bind_cast(const ast::Expr& expr) const {
