@@ -68,7 +68,7 @@ char* write_quoted(char* out, auto write_content) {
 }
 
 /// JSON has no NaN and no infinity, so those become strings.
-char* write_floating(char* out, double value, TypeId type) {
+[[gnu::always_inline]] inline char* write_floating(char* out, double value, TypeId type) {
   const auto write = [&](char* at) {
     return type == TypeId::kFloat ? write_float(at, static_cast<float>(value))
                                   : write_double(at, value);
@@ -115,7 +115,8 @@ struct InItem {
 };
 
 /// Makes the comma at `start`, if there is one, into the opening bracket.
-void enclose(ByteBuffer& out, std::size_t start, char opener, char closer) {
+[[gnu::always_inline]] inline void enclose(ByteBuffer& out, std::size_t start, char opener,
+                                           char closer) {
   if (out.size() == start) out.push_back(',');
   out.data()[start] = opener;
   out.push_back(closer);
