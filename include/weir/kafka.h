@@ -22,9 +22,14 @@
 /// errors name that option.
 namespace weir::inline v1 {
 
-/// Has `topic`, `partition`, `offset`, `timestamp`, and an optional `key` and `value`. Its views
-/// last for the call.
+/// Has `topic`, `partition`, `offset`, `timestamp`, an optional `key` and `value`, and `headers`,
+/// each with a `name` and an optional `value`. Its views last for the call.
 using ConsumerRecord = abi::KafkaRecord;
+
+struct ProducerHeader {
+  std::string name;
+  std::optional<std::string> value;
+};
 
 struct ProducerRecord {
   std::optional<std::string> key = std::nullopt;
@@ -32,6 +37,11 @@ struct ProducerRecord {
   std::optional<std::string> value = std::nullopt;
   /// If it is set, no partitioner is asked.
   std::optional<std::int32_t> partition = std::nullopt;
+  /// Above 0. With none, the record is stamped when it is sent.
+  std::optional<Timestamp> timestamp = std::nullopt;
+  std::vector<ProducerHeader> headers = {};
+  /// For a sink with a list or a pattern of topics.
+  std::optional<std::string> topic = std::nullopt;
 };
 
 enum class DeliveryGuarantee : std::uint8_t { kNone, kAtLeastOnce, kExactlyOnce };
@@ -201,12 +211,22 @@ class Serializer final : public Adapter<Serializer<T>, abi::KafkaSerializer, Ser
   void serialize(const abi::Records& records, std::int32_t partitions,
                  abi::KafkaWriter& out) override {
     KafkaPartitioner<T>* const partitioner = this->function_.partitioner.get();
+    std::vector<abi::KafkaHeader> headers;
     for (const auto& value : values_of<T>(records)) {
       ProducerRecord record = this->function_.maker.get()->make(value);
       if (partitioner != nullptr && !record.partition) {
         record.partition = partitioner->partition(value, record, partitions);
       }
-      out.write(record.key, record.value, record.partition);
+      if (!record.timestamp && record.headers.empty() && !record.topic) {
+        out.write(record.key, record.value, record.partition);
+        continue;
+      }
+      headers.clear();
+      for (const ProducerHeader& header : record.headers) {
+        headers.push_back({header.name, header.value});
+      }
+      out.write_with_metadata(record.key, record.value, record.partition, record.timestamp, headers,
+                              record.topic ? *record.topic : std::string_view());
     }
   }
 };
@@ -220,6 +240,14 @@ class KafkaSettings {
   Self& set_bootstrap_servers(std::string_view servers) {
     return set_property("bootstrap.servers", servers);
   }
+  /// A source reads them all. A sink writes each record to the one that the record names.
+  Self& set_topics(const std::vector<std::string>& topics) {
+    std::string list;
+    for (const std::string& topic : topics) list += topic + ";";
+    return set_option("topic", list);
+  }
+  /// In place of a list: the topics whose whole name matches, in Java's syntax.
+  Self& set_topic_pattern(std::string_view regex) { return set_option("topic-pattern", regex); }
   /// A property of the Kafka client, by the name that Java's client gives it.
   Self& set_property(std::string_view key, std::string_view value) {
     return set_option("properties." + std::string(key), value);
@@ -249,11 +277,6 @@ class KafkaSource : public KafkaSettings<KafkaSource<T>> {
  public:
   KafkaSource() { set_starting_offsets(OffsetsInitializer::earliest()); }
 
-  KafkaSource& set_topics(const std::vector<std::string>& topics) {
-    std::string list;
-    for (const std::string& topic : topics) list += topic + ";";
-    return this->set_option("topic", list);
-  }
   /// The group that offsets are committed to. Without one, none are.
   KafkaSource& set_group_id(std::string_view group) {
     return this->set_property("group.id", group);
@@ -278,6 +301,7 @@ class KafkaSource : public KafkaSettings<KafkaSource<T>> {
     static_assert(std::is_invocable_r_v<T, F&, std::string_view>,
                   "a value deserializer is a T(std::string_view)");
     deserializer_ = std::make_shared<detail::Deserializer<T, F, false>>(std::move(function));
+    reads_headers_ = false;
     return *this;
   }
 
@@ -287,6 +311,7 @@ class KafkaSource : public KafkaSettings<KafkaSource<T>> {
     static_assert(std::is_invocable_v<F&, const ConsumerRecord&, Collector<T>&>,
                   "a deserializer is a void(const weir::ConsumerRecord&, weir::Collector<T>&)");
     deserializer_ = std::make_shared<detail::Deserializer<T, F, true>>(std::move(function));
+    reads_headers_ = true;
     return *this;
   }
 
@@ -301,10 +326,12 @@ class KafkaSource : public KafkaSettings<KafkaSource<T>> {
   abi::NodeId describe(abi::Graph& graph) const {
     const abi::NodeId node = graph.add_node("kafka_source", deserializer_);
     this->describe_options(graph, node);
+    if (reads_headers_) graph.set_option(node, "reads headers", "true");
     return node;
   }
 
   std::shared_ptr<const abi::Function> deserializer_;
+  bool reads_headers_ = false;
 };
 
 /// Needs servers, a topic and a serializer. By default it writes at least once.

@@ -46,7 +46,7 @@ TEST(Abi, KeepsTheLayoutOfVersion1) {
                               &SinkFunction::commit, &SinkFunction::abort));
   EXPECT_TRUE(fill_slots_from(6, &KafkaDeserializer::deserialize));
   EXPECT_TRUE(fill_slots_from(6, &KafkaSerializer::serialize));
-  EXPECT_TRUE(fill_slots_from(0, &KafkaWriter::write));
+  EXPECT_TRUE(fill_slots_from(0, &KafkaWriter::write, &KafkaWriter::write_with_metadata));
   EXPECT_TRUE(fill_slots_from(0, &Graph::add_node, &Graph::set_option,
                               &Graph::set_timestamp_assigner, &Graph::add_input, &Graph::configure,
                               &Graph::arguments, &Graph::parameter));
@@ -58,6 +58,7 @@ TEST(Abi, KeepsTheLayoutOfVersion1) {
   EXPECT_EQ(sizeof(Records), 40);
   EXPECT_EQ(sizeof(BuildNote), 32);
   EXPECT_EQ(offsetof(KafkaRecord, value), 64);
+  EXPECT_EQ(offsetof(KafkaRecord, headers), 88);
 }
 
 }  // namespace

@@ -250,6 +250,19 @@ TEST_F(CppJob, KafkaRecordsReachTheDeserializerAndBadOnesFollowThePolicy) {
   EXPECT_THAT(admin.group_offsets(input, input), ElementsAre(0, 0, 3, 0));
 }
 
+TEST_F(CppJob, KafkaRecordsCarryHeadersTimestampsAndTopics) {
+  for (const std::string& topic : {input, output + "-a", output + "-b"}) {
+    admin.create_topic(topic, 1);
+  }
+  writer.write(input, {{.value = "a", .headers = {{"x", "1"}, {"y", std::nullopt}, {"x", ""}}},
+                       {.value = "b"}});
+  expect_exit(run_job("route", topics()), 0);
+  EXPECT_THAT(values_of(read_all(output + "-a")), ElementsAre("a x=1 y=null x="));
+  const Record record = read_all(output + "-b").at(0);
+  EXPECT_EQ(record.timestamp, 1000);
+  EXPECT_EQ(record.headers, (Headers{{"h", "b"}, {"h", std::nullopt}}));
+}
+
 TEST_F(CppJob, PartitionersHaveFlinksDefaults) {
   create_topics({.input_partitions = 1});
   for (const char* value : {"", "a", "b", "c", "d", "e", "ff"})

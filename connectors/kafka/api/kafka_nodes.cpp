@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "base/text.h"
+#include "connectors/kafka/client/headers.h"
 #include "connectors/kafka/sink/kafka_sink.h"
 #include "connectors/kafka/source/kafka_source.h"
 #include "connectors/kafka/source/record_decoder.h"
@@ -37,6 +40,7 @@ class UserDecoder final : public ObjectDecoder {
   UserDecoder(const api::NodeSpec& spec, const api::EventTime& event_time,
               const OperatorContext& context)
       : event_time_(event_time),
+        reads_headers_(spec.option("reads headers").has_value()),
         host_(spec, context),
         function_(api::clone_function<abi::KafkaDeserializer>(spec)) {
     host_.call([&] { function_->open(host_); });
@@ -53,6 +57,7 @@ class UserDecoder final : public ObjectDecoder {
       record.key = unless_null(fetched.keys[i]);
       record.value = unless_null(fetched.values[i]);
       try {
+        if (reads_headers_) record.headers = headers_of(fetched, i);
         host_.call([&] { objects.filtered += function_->deserialize(record) == 0 ? 1 : 0; });
       } catch (const PermanentError& error) {
         objects.rejections.push_back({i - first, error.what()});
@@ -71,7 +76,21 @@ class UserDecoder final : public ObjectDecoder {
   }
 
  private:
+  /// The result lasts until the next call.
+  std::span<const abi::KafkaHeader> headers_of(const Fetched& fetched, std::size_t record) {
+    header_bytes_.clear();
+    fetched.append_headers(record, header_bytes_);
+    headers_.clear();
+    for_each_header(header_bytes_.view(), [&](std::string_view name, std::string_view value) {
+      headers_.push_back({name, unless_null(value)});
+    });
+    return headers_;
+  }
+
   const api::EventTime& event_time_;
+  const bool reads_headers_;
+  ByteBuffer header_bytes_;
+  std::vector<abi::KafkaHeader> headers_;
   api::FunctionHost host_;
   const std::unique_ptr<abi::KafkaDeserializer> function_;
 };
@@ -96,16 +115,33 @@ class UserEncoder final : public ObjectEncoder, private abi::KafkaWriter {
  private:
   void write(std::optional<std::string_view> key, std::optional<std::string_view> value,
              std::optional<std::int32_t> partition) override {
+    write_with_metadata(key, value, partition, std::nullopt, {}, {});
+  }
+
+  void write_with_metadata(std::optional<std::string_view> key,
+                           std::optional<std::string_view> value,
+                           std::optional<std::int32_t> partition,
+                           std::optional<std::int64_t> timestamp,
+                           std::span<const abi::KafkaHeader> headers,
+                           std::string_view topic) override {
     if (partition && *partition < 0) {
       throw PermanentError(fmt::format("a record is meant for partition {}", *partition));
     }
+    headers_.clear();
+    for (const abi::KafkaHeader& header : headers) {
+      append_header(header.name, or_null(header.value), headers_);
+    }
     (*write_)({.key = or_null(key),
                .value = or_null(value),
-               .partition = partition.value_or(OutgoingRecord::kAnyPartition)});
+               .partition = partition.value_or(OutgoingRecord::kAnyPartition),
+               .timestamp = timestamp,
+               .headers = headers_.view(),
+               .topic = topic});
   }
 
   api::FunctionHost host_;
   const std::unique_ptr<abi::KafkaSerializer> function_;
+  ByteBuffer headers_;
   const Writer* write_ = nullptr;
 };
 
@@ -167,6 +203,10 @@ void plan_sink(const api::NodeSpec& spec, const api::PlanContext& context,
     return std::make_unique<UserEncoder>(spec, subtask);
   };
   config.has_own_partitioner = spec.option("own partitioner").has_value();
+  if (config.has_own_partitioner && !config.has_one_topic()) {
+    throw UsageError("a partitioner of its own needs one topic, whose partitions it is told");
+  }
+  if (config.buffer) throw UsageError("'sink.buffer-flush.*' is only for 'upsert-kafka' tables");
 
   node.details = describe(config);
   if (config.guarantee == Guarantee::kExactlyOnce) {

@@ -51,7 +51,8 @@ RecordRouter::Route* RecordRouter::find(std::string_view topic) {
 std::string RecordRouter::explain(const OutgoingRecord& record) {
   const std::string_view topic = topic_of(record);
   if (const Route* route = find(topic)) return explain_refusal(record, topic, route->rules, time_);
-  if (topic.empty()) return "its record names no topic: the 'topic' column is NULL or empty";
+  if (topic.empty())
+    return "its record names no topic, and the sink has several: its 'topic' is NULL or empty";
   const std::string objection = objection_to(topic);
   return fmt::format("its record is meant for topic {}, which {}", quote(topic),
                      objection.empty() ? "does not exist" : objection);

@@ -24,7 +24,7 @@
 /// - a class, a kind of node, an option of a node, or a field at the end of KafkaRecord.
 namespace weir::abi {
 
-inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kVersion = 2;
 
 /// How a binary was built. A job holds one as an ELF note, which is read before any of it runs.
 struct Build {
@@ -243,6 +243,11 @@ class SinkFunction : public Function {
   virtual void abort(std::uint64_t next_attempt) = 0;
 };
 
+struct KafkaHeader {
+  std::string_view name;
+  std::optional<std::string_view> value;
+};
+
 struct KafkaRecord {
   std::string_view topic;
   std::int32_t partition = 0;
@@ -251,6 +256,8 @@ struct KafkaRecord {
   std::int64_t timestamp = kNoTimestamp;
   std::optional<std::string_view> key;
   std::optional<std::string_view> value;
+  /// Since version 2, and only for a node with the option "reads headers".
+  std::span<const KafkaHeader> headers = {};
 };
 
 class KafkaDeserializer : public Function {
@@ -263,6 +270,13 @@ class KafkaWriter {
  public:
   virtual void write(std::optional<std::string_view> key, std::optional<std::string_view> value,
                      std::optional<std::int32_t> partition) = 0;
+  /// Since version 2. An empty `topic` is the sink's only one.
+  virtual void write_with_metadata(std::optional<std::string_view> key,
+                                   std::optional<std::string_view> value,
+                                   std::optional<std::int32_t> partition,
+                                   std::optional<std::int64_t> timestamp,
+                                   std::span<const KafkaHeader> headers,
+                                   std::string_view topic) = 0;
 
  protected:
   ~KafkaWriter() = default;

@@ -122,6 +122,29 @@ void copy(weir::Environment& env) {
   env.from_source(source, kNoWatermarks, "rows").sink_to(sink).name("copies");
 }
 
+/// Spells out each record's headers, and writes that to the topic that its value names.
+void route(weir::Environment& env) {
+  auto source =
+      kafka_input(env)
+          .set_bounded(weir::OffsetsInitializer::latest())
+          .set_deserializer([](const weir::ConsumerRecord& record, weir::Collector<Text>& out) {
+            Text text(record.value.value_or(""));
+            for (const auto& [name, value] : record.headers) {
+              text += " " + Text(name) + "=" + Text(value.value_or("null"));
+            }
+            out.collect(text);
+          });
+  const Text output = env.parameter("output");
+  auto sink = kafka_output(env).set_topics({output + "-a", output + "-b"});
+  sink.set_record_serializer([output](const Text& text) {
+    return weir::ProducerRecord{.value = text,
+                                .timestamp = 1000,
+                                .headers = {{"h", text}, {"h", std::nullopt}},
+                                .topic = output + "-" + text.front()};
+  });
+  env.from_source(source, kNoWatermarks, "rows").sink_to(sink);
+}
+
 struct Range {
   std::int64_t next = 0;
   std::int64_t end = 0;
@@ -230,9 +253,13 @@ void throws(weir::Environment& env) {
 }
 
 void pick(weir::Environment& env) {
-  const std::map<Text, void (*)(weir::Environment&)> jobs = {
-      {"windows", windows}, {"slow", slow},     {"copy", copy},
-      {"files", files},     {"throws", throws}, {"empty", [](weir::Environment&) {}}};
+  const std::map<Text, void (*)(weir::Environment&)> jobs = {{"windows", windows},
+                                                             {"slow", slow},
+                                                             {"copy", copy},
+                                                             {"route", route},
+                                                             {"files", files},
+                                                             {"throws", throws},
+                                                             {"empty", [](weir::Environment&) {}}};
   env.enable_checkpointing(100ms);
   env.configure("restart-strategy.exponential-delay.initial-backoff", "10ms");
   jobs.at(env.parameter("job"))(env);
