@@ -304,14 +304,16 @@ using SinkMetadata = Sink;
 constexpr const char* kStampColumn = "ts TIMESTAMP_LTZ(3) METADATA FROM 'timestamp'";
 constexpr const char* kStampFromPad = "TO_TIMESTAMP_LTZ(CAST(NULLIF(pad, '') AS BIGINT), 3)";
 
-TEST_F(SinkMetadata, ATimestampIsWrittenAsItIsOrRefused) {
+TEST_F(SinkMetadata, TimestampsAndHeadersOutlastAReplayOrAreRefused) {
   create_topics(
       {.input_partitions = 1,
        .output_partitions = 1,
        .output_settings = {{"message.timestamp.before.max.ms", std::to_string(10 * kHour)},
                            {"message.timestamp.after.max.ms", std::to_string(kHour)}}});
   use_errors_topic();
-  write_with(kStampColumn, kStampFromPad);
+  write_with(
+      std::string(kStampColumn) + ", headers MAP<STRING, BYTES> METADATA",
+      std::string(kStampFromPad) + ", MAP['k', CAST(k AS BYTES), 'none', CAST(NULL AS BYTES)]");
   const std::int64_t now = now_in_millis();
   const auto in = [&](std::int64_t millis) { return std::to_string(now + millis); };
   feed(rows_with({in(-9 * kHour), in(kHour / 2), ""}));
@@ -326,6 +328,8 @@ TEST_F(SinkMetadata, ATimestampIsWrittenAsItIsOrRefused) {
   const Records rows = read_all(output);
   ASSERT_THAT(rows, SizeIs(3));
   EXPECT_EQ(rows[0].timestamp, now - 9 * kHour);
+  EXPECT_EQ(rows[0].headers, (Headers{{"k", rows[0].key}, {"none", std::nullopt}}));
+  EXPECT_EQ(read_all(errors).at(0).header("k"), bad[0].key);
   EXPECT_EQ(rows[1].timestamp, now + kHour / 2);
   EXPECT_THAT(rows[2].timestamp, AllOf(testing::Ge(now), testing::Le(now_in_millis())));
   EXPECT_THAT(expect_letters(), ElementsAre(HasSubstr("timestamp 0"), HasSubstr("timestamp -1"),
@@ -506,6 +510,7 @@ TEST_F(Sink, AFullProducerQueueOnlySlowsABackfill) {
   EXPECT_THAT(run.log(), Not(HasSubstr("restarts in")));
   // The rows alone come to 130 MiB, and to several times that in the client.
   EXPECT_LT(peaks.back(), peaks.front() + 48) << testing::PrintToString(peaks);
+  RecordProperty("peak_mebibytes", testing::PrintToString(peaks));
   // One transaction, whose end takes an offset.
   EXPECT_EQ(admin.end_offsets(output, Isolation::kCommitted), Offsets{kRows + 1});
 }

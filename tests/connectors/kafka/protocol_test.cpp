@@ -119,6 +119,7 @@ TEST(StoredFormats, Version1Opens) {
   const OperatorState& sink = checkpoint.operators.at("kafka-transactions:fixture");
   const Marker marker = decode_marker(read_file(directory.path() + "/marker", 1000));
   EXPECT_EQ(marker, Marker{.writer = decode_sink_target(sink.coordinator).writer});
+  EXPECT_EQ(decode_sink_target(sink.coordinator).largest_record, 1'048'588U);
   EXPECT_EQ(marker.writer.lineage, checkpoint.lineage);
   const ReplayPlan plan = plan_replay(sink, {{0, marker}, {1, marker}}, RecoveryPolicy::kFail);
   const auto replayed = [&](std::size_t subtask) {
@@ -128,6 +129,24 @@ TEST(StoredFormats, Version1Opens) {
   EXPECT_THAT(replayed(0),
               ElementsAre(R"(0 <a> <{"id":1,"note":"a"}>)", R"(0 null <{"id":2,"note":null}>)"));
   EXPECT_THAT(replayed(1), ElementsAre(R"(0 <é> <{"id":3,"note":"é"}>)"));
+}
+
+TEST(StoredFormats, PendingOutputWithTimestampsHeadersAndTopicsOpens) {
+  const test::ScratchDirectory directory;
+  std::filesystem::copy("tests/fixtures/routed-1", directory.path(),
+                        std::filesystem::copy_options::recursive);
+  const auto store = open_directory_store(directory.path(), "routed", 1);
+  const OperatorState sink = store->load_newest().value().operators.at("kafka-transactions:routed");
+  const SinkTarget target = decode_sink_target(sink.coordinator);
+  EXPECT_EQ(target.topic, "");
+  EXPECT_EQ(target.topics.at("region-us").max_ms_after, 3'600'000);
+  EXPECT_EQ(target.topics.at("region-us").max_ms_before, std::nullopt);
+  EXPECT_THAT(
+      read_segment(store->attachment_directory() + "/" + sink.subtasks.at(0).files.at(0).name),
+      ElementsAre(R"(-1 null <{"id":1}> at 1000 region=<eu> none=null to region-eu)",
+                  R"(-1 null <{"id":2}> at 2000 region=<us> none=null to region-us)",
+                  AllOf(testing::StartsWith(R"(-1 null <{"id":3}> region=<mars> none=null kafka_)"),
+                        testing::EndsWith(" to region-errors"))));
 }
 
 TEST(StoredFormats, AForeignOrNewerMarkerIsRefused) {
