@@ -25,6 +25,22 @@ Column coalesce(const Column& preferred, const Column& fallback) {
   return merged;
 }
 
+/// Adds the records whose key gave no row. A record's first fault is the one that is reported, so a
+/// null key goes before whatever the format made of it.
+std::vector<Rejection> require_keys(const RecordRun& run, std::span<const RowIndex> key_row_of,
+                                    RowIndex no_key, std::vector<Rejection> bad_keys) {
+  std::vector<Rejection> faults;
+  for (std::size_t record = 0; record < run.count; ++record) {
+    if (run.keys()[record].data() == nullptr) {
+      faults.push_back({record, "it has no key, which a record of an upsert table needs"});
+    } else if (key_row_of[record] == no_key) {
+      bad_keys.push_back({record, "its key holds no row"});
+    }
+  }
+  faults.insert(faults.end(), bad_keys.begin(), bad_keys.end());
+  return faults;
+}
+
 class KeyAndValueDecoder : public RecordDecoder {
  public:
   KeyAndValueDecoder(std::unique_ptr<Decoder> keys, std::unique_ptr<Decoder> values,
@@ -45,11 +61,7 @@ class KeyAndValueDecoder : public RecordDecoder {
       }
     }
     for (Rejection& rejection : bad_keys) rejection.cause.insert(0, "in its key, ");
-    for (std::size_t record = 0; needs_keys() && record < run.count; ++record) {
-      if (run.keys()[record].data() == nullptr || key_row_of[record] == no_key) {
-        bad_keys.push_back({record, "it has no key, which a record of an upsert table needs"});
-      }
-    }
+    if (needs_keys()) bad_keys = require_keys(run, key_row_of, no_key, std::move(bad_keys));
 
     DecodedRows rows = decode_values(*values_, run.values());
     reject_records(std::move(bad_keys), rows);
