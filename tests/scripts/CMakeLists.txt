@@ -12,5 +12,6 @@ endfunction()
 
 weir_shell_test(Examples examples_test.sh scripts)
 weir_shell_test(Judges judges_test.sh kafka)
+weir_shell_test(Manual manual_test.sh scripts)
 weir_shell_test(Toolchain toolchain_test.sh scripts)
 weir_shell_test(Usage usage_test.sh scripts)
