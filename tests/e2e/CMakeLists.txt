@@ -10,3 +10,12 @@ weir_test(e2e_test LABEL kafka
           rest_test.cpp sink_test.cpp table_test.cpp
   LIBRARIES e2e_harness)
 add_dependencies(e2e_test weir)
+
+# One test to ctest, which would otherwise start a process, and so a secured broker, for each.
+add_executable(security_test security_test.cpp harness/secure_broker.cpp)
+target_link_libraries(security_test PRIVATE e2e_harness PkgConfig::rdkafka fmt::fmt GTest::gmock_main)
+target_compile_options(security_test PRIVATE -O0)
+set_target_properties(security_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+add_dependencies(security_test weir)
+add_test(NAME SecuredKafka COMMAND security_test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+set_tests_properties(SecuredKafka PROPERTIES LABELS kafka TIMEOUT 900 COST 100)

@@ -4,9 +4,15 @@ weir_library(weir_kafka_client
     consumer.cpp
     dead_letter.cpp
     handle.cpp
+    jaas.cpp
+    key_material.cpp
+    key_stores.cpp
+    login.cpp
+    port_probe.cpp
     producer.cpp
     properties.cpp
+    refusals.cpp
     topic_pattern.cpp
     topic_queue.cpp
   PUBLIC weir_base
-  PRIVATE PkgConfig::pcre2 PkgConfig::rdkafka)
+  PRIVATE PkgConfig::openssl PkgConfig::pcre2 PkgConfig::rdkafka)

@@ -166,8 +166,7 @@ std::string Cluster::id() {
     }
     handle_->serve_events();
     if (if_silent.expired() || (if_refused.expired() && handle_->all_brokers_were_down())) {
-      throw handle_->error("reach any broker", RD_KAFKA_RESP_ERR__TRANSPORT,
-                           "check 'properties.bootstrap.servers'");
+      throw handle_->no_contact();
     }
     if_silent.back_off(50ms);
   }
@@ -191,6 +190,13 @@ std::optional<TopicInfo> Cluster::find_topic(const std::string& name) {
         const rd_kafka_resp_err_t code =
             rd_kafka_error_code(rd_kafka_TopicDescription_error(found[0]));
         if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return {};
+        if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) {
+          throw handle_->denial(
+              "describe topic " + quote(name),
+              fmt::format("DESCRIBE on topic {}, which comes with the READ that a "
+                          "source needs and the WRITE that a sink needs",
+                          quote(name)));
+        }
         if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return {code};
         rd_kafka_TopicDescription_partitions(found[0], &count);
         const rd_kafka_Uuid_t* id = rd_kafka_TopicDescription_topic_id(found[0]);
@@ -216,6 +222,33 @@ TopicInfo Cluster::topic(const std::string& name) {
                            ->error("use topic " + quote(name), RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION,
                                    "the topic does not exist")
                            .what());
+}
+
+void Cluster::check_may_write(const std::string& name) {
+  const char* names = name.c_str();
+  const std::unique_ptr<rd_kafka_TopicCollection_t, Deleter<rd_kafka_TopicCollection_destroy>>
+      topics(rd_kafka_TopicCollection_of_topic_names(&names, 1));
+  const std::string topic = "topic " + quote(name);
+  administer(
+      *handle_, Deadline(patience_, cancelled_), "describe " + topic,
+      [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* replies) {
+        const ErrorPtr ignored(rd_kafka_AdminOptions_set_include_authorized_operations(options, 1));
+        rd_kafka_DescribeTopics(handle_->get(), topics.get(), options, replies);
+      },
+      [&](rd_kafka_event_t* reply) -> Outcome {
+        std::size_t count = 0;
+        const auto** found = rd_kafka_DescribeTopics_result_topics(
+            rd_kafka_event_DescribeTopics_result(reply), &count);
+        if (count != 1) return {RD_KAFKA_RESP_ERR__PARTIAL};
+        const auto* first = rd_kafka_TopicDescription_authorized_operations(found[0], &count);
+        const std::span allowed(first, first == nullptr ? 0 : count);
+        // A list that lacks what we are just doing is from a broker that keeps none.
+        if (std::ranges::contains(allowed, RD_KAFKA_ACL_OPERATION_DESCRIBE) &&
+            !std::ranges::contains(allowed, RD_KAFKA_ACL_OPERATION_WRITE)) {
+          throw handle_->denial("write to " + topic, "WRITE on " + topic);
+        }
+        return {};
+      });
 }
 
 std::optional<OptionMap> Cluster::topic_config(const std::string& name) {
@@ -266,6 +299,11 @@ bool Cluster::create_topic(const std::string& name, const OptionMap& config) {
             rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(reply), &count);
         if (count != 1) return {RD_KAFKA_RESP_ERR__PARTIAL};
         const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(found[0]);
+        if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) {
+          throw handle_->denial(
+              "create topic " + quote(name),
+              fmt::format("CREATE on topic {}, unless someone else creates it", quote(name)));
+        }
         accepted =
             code != RD_KAFKA_RESP_ERR_INVALID_CONFIG && code != RD_KAFKA_RESP_ERR_POLICY_VIOLATION;
         if (!accepted || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) return {};
@@ -291,6 +329,8 @@ Offsets Cluster::offsets_at_time(const std::vector<TopicPartition>& partitions,
 }
 
 Offsets Cluster::committed_offsets(const std::vector<TopicPartition>& partitions) {
+  // Without access to the group, the query only times out.
+  handle_->watch_group();
   return query_offsets(*handle_, Deadline(patience_, cancelled_), "the group's offsets",
                        rd_kafka_committed, partitions, RD_KAFKA_OFFSET_INVALID);
 }

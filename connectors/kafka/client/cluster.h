@@ -47,6 +47,8 @@ class Cluster {
   std::optional<TopicInfo> find_topic(const std::string& name);
   /// Throws PermanentError if there is no such topic.
   TopicInfo topic(const std::string& name);
+  /// Throws PermanentError if the brokers say that their ACLs keep us from writing to the topic.
+  void check_may_write(const std::string& name);
   /// A topic's effective configuration; none if we are not allowed to see it.
   std::optional<OptionMap> topic_config(const std::string& name);
   /// With one partition and the default replication. That it exists already is success. False if

@@ -11,14 +11,16 @@
 namespace weir::kafka {
 namespace {
 
+/// The client reads only with a group, though it neither joins this one nor commits to it.
+constexpr std::string_view kNoGroup = "weir-unused";
+
 Properties consumer_properties(Properties properties, Isolation isolation) {
   properties["isolation.level"] = to_string(isolation);
   properties["auto.offset.reset"] = "error";
   properties["enable.auto.commit"] = "false";
   properties["enable.auto.offset.store"] = "false";
   properties["enable.partition.eof"] = "true";
-  // The client reads only with a group, though it neither joins this one nor commits to it.
-  properties.try_emplace("group.id", "weir-unused");
+  properties.try_emplace("group.id", kNoGroup);
   // With no session to keep, this is how long a commit waits for a coordinator, and so how long
   // closing the client can take in an outage.
   properties["session.timeout.ms"] = "3000";
@@ -84,6 +86,7 @@ void Fetched::append_headers(std::size_t record, ByteBuffer& headers) const {
 struct Consumer::State {
   State(const Properties& properties, std::function<void()> ready)
       : on_ready(std::move(ready)),
+        has_group(properties.at("group.id") != kNoGroup),
         handle(RD_KAFKA_CONSUMER, properties),
         records(rd_kafka_queue_get_consumer(handle.get())),
         commits(rd_kafka_queue_new(handle.get())) {
@@ -118,13 +121,18 @@ struct Consumer::State {
         return fetched.gaps.push_back(
             {index_of(event), truncation_point(rd_kafka_message_errstr(&event))});
       case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
-        return;  // Reading needs no group, and a commit reports its own failure.
+        if (has_group) throw handle.error("commit offsets", event.err);
+        return;
       default:
         // After a damaged batch the client skips ahead, so nothing read with it may be used.
         const std::string what =
             event.rkt == nullptr
                 ? "records"
                 : TopicPartition{rd_kafka_topic_name(event.rkt), event.partition}.to_string();
+        if (event.err == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED && event.rkt != nullptr) {
+          const std::string topic = "topic " + quote(rd_kafka_topic_name(event.rkt));
+          throw handle.denial("read " + topic, "READ on " + topic);
+        }
         throw handle.error("read " + what, event.err, rd_kafka_message_errstr(&event));
     }
   }
@@ -134,6 +142,7 @@ struct Consumer::State {
   }
 
   const std::function<void()> on_ready;
+  const bool has_group;
   Handle handle;
   const QueuePtr records;
   const QueuePtr commits;
@@ -214,6 +223,9 @@ std::optional<CommitResult> Consumer::poll_commit(Duration wait) {
       if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = entry.err;
       result.offsets[{entry.topic, entry.partition}] = entry.offset;
     }
+  }
+  if (code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED) {
+    throw state_->handle.error("commit offsets", code);
   }
   if (code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID) {
     result.failure = "the group has live members, so only they may commit";

@@ -71,7 +71,7 @@ struct CommitResult {
 class Consumer {
  public:
   /// `on_ready` runs on another thread when a poll that found nothing would now find something.
-  /// commit() needs a 'group.id'.
+  /// commit() needs a 'group.id'. With one, polls throw if the ACLs deny the group.
   Consumer(Properties properties, Isolation isolation, std::function<void()> on_ready = nullptr);
   ~Consumer();
 

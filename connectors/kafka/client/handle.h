@@ -3,6 +3,8 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,19 +13,12 @@
 
 #include "base/blocking.h"
 #include "base/error.h"
+#include "connectors/kafka/client/deleter.h"
 #include "connectors/kafka/client/properties.h"
 #include "connectors/kafka/client/topic_partition.h"
 
 /// What the clients in this folder share. Only their source files include this header.
 namespace weir::kafka {
-
-template <auto Destroy>
-struct Deleter {
-  template <typename T>
-  void operator()(T* object) const {
-    Destroy(object);
-  }
-};
 
 using ErrorPtr = std::unique_ptr<rd_kafka_error_t, Deleter<rd_kafka_error_destroy>>;
 using EventPtr = std::unique_ptr<rd_kafka_event_t, Deleter<rd_kafka_event_destroy>>;
@@ -43,7 +38,7 @@ ErrorKind kind_of(rd_kafka_resp_err_t code);
 /// A librdkafka client, and what it has reported in the background.
 class Handle {
  public:
-  /// Throws UsageError if the properties do not go together.
+  /// Throws UsageError if the properties do not go together, or a key store cannot be used.
   Handle(rd_kafka_type_t type, const Properties& properties);
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
@@ -51,9 +46,12 @@ class Handle {
 
   rd_kafka_t* get() const { return client_; }
 
-  /// Takes in the client's events, waiting up to `wait_ms` for the first. Throws if logging in
-  /// failed or a record was not delivered.
+  /// Takes in the client's events, waiting up to `wait_ms` for the first. Throws if a connection or
+  /// a login was refused, or a record was not delivered.
   void serve_events(int wait_ms = 0);
+  /// From now on serve_events() also throws if the group may not be used. Only for a consumer that
+  /// has a group and reads no records.
+  void watch_group();
   /// As of the last serve_events(): every broker has been tried, and none could be reached.
   bool all_brokers_were_down() const { return all_brokers_were_down_; }
   int end_transaction_requests() const { return end_transaction_requests_; }
@@ -61,21 +59,44 @@ class Handle {
   /// "cannot `doing`: `cause`", with the brokers' address and any trouble in reaching them.
   Error error(std::string_view doing, rd_kafka_resp_err_t code, std::string_view cause = "") const;
   Error error(std::string_view doing, const rd_kafka_error_t& failure) const;
+  /// Why first contact has failed. If a broker hung up, this blocks to find out whether it speaks
+  /// another protocol.
+  Error no_contact() const;
+  /// The permanent error for a missing ACL. `needed` is like "READ on topic 'orders'".
+  Error denial(std::string_view doing, std::string_view needed) const;
+  /// Lets errors name the topics, since the client does not say which one a transaction was denied.
+  void note_written_topic(const std::string& topic) const;
 
  private:
   static void on_log(const rd_kafka_t* client, int level, const char* facility, const char* text);
   static void count_transaction_ends(rd_kafka_conf_t* conf, Handle& handle);
+  static void watch_for_login(rd_kafka_conf_t* conf, Handle& handle);
+  static void watch_certificates(rd_kafka_conf_t* conf);
+  void note_trouble(std::string text);
+  /// For the codes of a missing ACL.
+  std::optional<std::string> needed_acl(rd_kafka_resp_err_t code) const;
   void on_error(rd_kafka_event_t& event);
   void on_delivery_report(rd_kafka_event_t& event) const;
 
   std::string servers_;
+  bool uses_tls_;
+  std::string group_;
+  std::string transactional_id_;
   bool all_brokers_were_down_ = false;
   std::atomic<int> end_transaction_requests_ = 0;
 
-  /// Written by the client's threads.
+  // Written by the client's threads.
+  std::atomic<int> certificate_error_ = 0;
+  std::atomic<bool> transaction_was_denied_ = false;
+  std::atomic<bool> has_token_refusal_ = false;
+  std::atomic<bool> had_token_accepted_ = false;
   mutable std::mutex mutex_;
   std::string connection_trouble_;
   TimePoint connection_trouble_time_;
+  /// The address of the last broker that did.
+  std::string hung_up_;
+  std::string token_refusal_;
+  mutable std::set<std::string> written_topics_;
 
   rd_kafka_t* client_ = nullptr;
   QueuePtr events_;

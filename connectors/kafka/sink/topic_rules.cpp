@@ -79,6 +79,7 @@ ClientLimit limit_for_letters(const Properties& properties) {
 }
 
 TopicRules read_topic_rules(Cluster& cluster, const TopicInfo& topic, const ClientLimit& client) {
+  cluster.check_may_write(topic.name);
   const std::optional<OptionMap> visible = cluster.topic_config(topic.name);
   if (!visible) {
     log::warn(fmt::format(

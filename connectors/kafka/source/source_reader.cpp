@@ -16,6 +16,13 @@ using namespace std::chrono_literals;
 
 constexpr Duration kLastCommitPatience = 5s;
 
+/// A source that commits nothing needs no access to its group.
+Properties reading_properties(const SourceConfig& config) {
+  Properties properties = config.properties;
+  if (config.commit_mode == CommitMode::kNever) properties.erase("group.id");
+  return properties;
+}
+
 }  // namespace
 
 SourceReader::SourceReader(const SourceConfig& config, const OperatorContext& context,
@@ -31,7 +38,7 @@ SourceReader::SourceReader(const SourceConfig& config, const OperatorContext& co
       watcher_(std::move(watcher)),
       subscription_(watcher_->subscribe(context.wake)),
       gauges_(context.metrics, *watcher_, splits_),
-      consumer_(config.properties, config.isolation, context.wake),
+      consumer_(reading_properties(config), config.isolation, context.wake),
       committer_(consumer_, gauges_, context.metrics) {
   start_reading(0);
 }

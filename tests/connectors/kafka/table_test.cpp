@@ -69,7 +69,7 @@ TEST_F(KafkaTable, BadOptionsAreRefusedWithTheirCause) {
       {{{"json.ignore-parse-error", "true"}}, "did you mean 'json.ignore-parse-errors'?"},
       {{{"properties.lingr.ms", "1"}}, "did you mean 'properties.linger.ms'?"},
       {{{"properties.compression.type", "zip"}}, "'properties.compression.type' is not valid"},
-      {{{"properties.transactional.id", "x"}}, "cannot be set"},
+      {{{"properties.partitioner", "random"}}, "cannot be set"},
       {{{"properties.bootstrap.servers", "(unset)"}}, "'properties.bootstrap.servers' is required"},
       {{{"properties.group.id", "(unset)"}}, "'scan.startup.mode' is by default 'group-offsets'"},
       {{{"topic", "a b"}}, "gives the topic name 'a b'"},
