@@ -56,8 +56,8 @@ class ReplayCheck {
  public:
   /// The references must outlive it.
   ReplayCheck(const SinkConfig& config, const SinkTarget& target, TopicDirectory& topics,
-              const std::stop_token& cancelled)
-      : config_(config), target_(target), topics_(topics), cancelled_(cancelled) {}
+              std::stop_token cancelled)
+      : config_(config), target_(target), topics_(topics), cancelled_(std::move(cancelled)) {}
 
   /// Leaves the directory knowing each record's topic. Throws PermanentError.
   void require_acceptable(std::span<const OutgoingRecord> records) {
