@@ -23,6 +23,9 @@ namespace fs = std::filesystem;
 const std::string kPassword = SecureBroker::kPassword;
 const std::string kPackage = "org.apache.flink.kafka.shaded.org.apache.kafka.common.security.";
 
+/// Even this must not show a secret.
+const Settings kDebugLog = {{"debug", "broker,conf,security"}};
+
 std::unique_ptr<SecureBroker> broker;
 
 class SharedBroker : public testing::Environment {
@@ -59,6 +62,13 @@ std::vector<Acl> acls_of_the_manual() {
     if (acl.name.starts_with('<')) acls.push_back(acl);
   }
   return acls;
+}
+
+/// As an error starts to name the resource.
+std::string in_words(const Acl& acl) {
+  const Settings words = {
+      {"Topic", "topic"}, {"Group", "group"}, {"TransactionalId", "transactional id"}};
+  return fmt::format("{} '{}", words.at(acl.resource), acl.name.substr(0, acl.name.find('*')));
 }
 
 Settings operator+(Settings base, const Settings& changes) {
@@ -117,13 +127,15 @@ class Secured : public EndToEnd {
   }
 
   /// In place of the settings of an earlier call.
-  void connect(const Settings& settings) {
-    for (Settings* table : {&job.source, &job.sink}) {
-      for (const auto& [key, value] : settings_) table->erase("properties." + key);
-      for (const auto& [key, value] : settings) (*table)["properties." + key] = value;
+  void connect(const Settings& source, const Settings& sink) {
+    for (const auto& [key, value] : earlier_) {
+      for (Settings* table : {&job.source, &job.sink}) table->erase("properties." + key);
     }
-    settings_ = settings;
+    for (const auto& [key, value] : source) job.source["properties." + key] = value;
+    for (const auto& [key, value] : sink) job.sink["properties." + key] = value;
+    earlier_ = source + sink;
   }
+  void connect(const Settings& both) { connect(both, both); }
 
   Acl for_this_job(Acl acl) const {
     const Settings names = {
@@ -139,11 +151,12 @@ class Secured : public EndToEnd {
     return acls;
   }
 
-  /// Resumes the job with each of these in turn, and lets it commit new rows.
+  /// Resumes the job and lets it commit new rows, until each of these has served its source or its
+  /// sink.
   void expect_to_work(const std::vector<Settings>& all) {
     SecureBroker::allow(needed_acls());
-    for (const Settings& settings : all) {
-      connect(settings);
+    for (std::size_t first = 0; first < all.size(); first += 2) {
+      connect(all[first], all[std::min(first + 1, all.size() - 1)]);
       Weir& run = start_and_commit_rows();
       keep_answers_of(run);
       EXPECT_EQ(run.metric(kRestarts), 0);
@@ -156,10 +169,11 @@ class Secured : public EndToEnd {
     connect(settings);
     Weir& run = start();
     expect_exit(run, status);
-    const std::string log = run.log();
     // Not merely in a warning on the way.
-    const std::string last_line = log.substr(log.rfind('\n', log.size() - 2) + 1);
-    for (const std::string& phrase : phrases) EXPECT_THAT(last_line, HasSubstr(phrase));
+    const std::string log = run.log();
+    const std::string error =
+        log.substr(log.rfind(status == 1 ? "Job 'copy' failed" : "cannot use"));
+    for (const std::string& phrase : phrases) EXPECT_THAT(error, HasSubstr(phrase));
   }
 
   /// For TearDown() to search.
@@ -188,7 +202,7 @@ class Secured : public EndToEnd {
   std::string answers;
 
  private:
-  Settings settings_;
+  Settings earlier_;
 };
 
 using Tls = Secured;
@@ -209,6 +223,7 @@ TEST_F(Tls, TrustStoresOfEveryKindWork) {
       bare + Settings{{"ssl.truststore.location", broker->file("issuer.crt")}},
       bare + Settings{{"ssl.ca.location", broker->file("root.crt")}},
       over_tls(broker->misnamed) + Settings{{"ssl.endpoint.identification.algorithm", ""}},
+      bare + Settings{{"enable.ssl.certificate.verification", "false"}},
   });
 }
 
@@ -229,7 +244,7 @@ TEST_F(Tls, WithoutATrustStoreTheHostsCertificatesCount) {
 TEST_F(Tls, KeyStoresOfEveryKindWork) {
   const Settings bare = over_tls(broker->mutual_tls);
   expect_to_work({
-      with_key_store(broker->file("client.p12")),
+      with_key_store(broker->file("client.p12")) + kDebugLog,
       with_key_store(broker->file("client-rc2.p12")),
       bare + Settings{{"ssl.keystore.type", "PEM"},
                       {"ssl.keystore.location", broker->file("client.pem")},
@@ -298,8 +313,8 @@ using Passwords = Secured;
 
 TEST_F(Passwords, EveryMechanismWorks) {
   expect_to_work({
-      with_password("SCRAM-SHA-512"),
-      with_password("PLAIN"),
+      with_password("PLAIN") + kDebugLog,
+      with_password("SCRAM-SHA-512") + kDebugLog,
       {{"bootstrap.servers", "SASL_PLAINTEXT://" + broker->sasl_plain.address()},
        {"security.protocol", "SASL_PLAINTEXT"},
        {"sasl.mechanisms", "SCRAM-SHA-256"},
@@ -356,7 +371,7 @@ class OAuth : public Secured {
 
 TEST_F(OAuth, ClientCredentialsWorkUnderJavasOldAndNewNames) {
   expect_to_work({
-      by_properties(),
+      by_properties() + kDebugLog,
       with_token({{"sasl.login.callback.handler.class",
                    kPackage + "oauthbearer.secured.OAuthBearerLoginCallbackHandler"},
                   {"sasl.jaas.config",
@@ -364,9 +379,10 @@ TEST_F(OAuth, ClientCredentialsWorkUnderJavasOldAndNewNames) {
                                   clientSecret="{}" scope="kafka api://a&b" extension_pool="x,y";)",
                                kPackage, TokenEndpoint::kClientId, TokenEndpoint::kSecret)}}),
   });
-  EXPECT_EQ(endpoint.requests().front(), "grant_type=client_credentials");
-  EXPECT_EQ(endpoint.requests().back(),
-            "grant_type=client_credentials&scope=kafka+api%3A%2F%2Fa%26b");
+  const Words requests = endpoint.requests();
+  EXPECT_THAT(requests, testing::Contains("grant_type=client_credentials"));
+  EXPECT_THAT(requests,
+              testing::Contains("grant_type=client_credentials&scope=kafka+api%3A%2F%2Fa%26b"));
 }
 
 TEST_F(OAuth, TokensAreRenewed) {
@@ -390,7 +406,7 @@ TEST_F(OAuth, TokensAreRenewed) {
 }
 
 TEST_F(OAuth, ARefusalStopsTheJobWithItsCause) {
-  expect_refusal(by_properties("hunter2-wrong"), 1,
+  expect_refusal(by_properties("hunter2-wrong") + kDebugLog, 1,
                  {"the token endpoint rejected the request", "401, invalid_client"});
   endpoint.wrong_answer = R"({"access_token":"hunter2-opaque"})";
   expect_refusal(by_properties(), 1, {"the token endpoint gave no usable token"});
@@ -468,7 +484,7 @@ TEST_F(Acls, OneThatIsRevokedStopsARunningJob) {
     Weir& run = start_and_commit_rows();
     SecureBroker::revoke(acl);
     feed(kKeys);
-    expect_exit(run, 1, {"not authorized", acl.operation + " on "});
+    expect_exit(run, 1, {"not authorized", acl.operation + " on " + in_words(acl)});
     SecureBroker::allow({acl});
   }
   expect_exactly_once(start_and_commit_rows());
@@ -486,12 +502,8 @@ TEST_P(MissingAcl, StopsTheJobAndIsNamed) {
   SecureBroker::allow(acls);
   // Nothing but the commit of an offset has to wait for a row.
   if (missing.resource == "Group") feed(kKeys);
-  const Settings words = {
-      {"Topic", "topic"}, {"Group", "group"}, {"TransactionalId", "transactional id"}};
-  const std::string resource = fmt::format("{} '{}", words.at(missing.resource),
-                                           missing.name.substr(0, missing.name.find('*')));
   expect_refusal(with_password("PLAIN"), 1,
-                 {"not authorized", missing.operation, " on " + resource});
+                 {"not authorized", missing.operation, " on " + in_words(missing)});
 }
 
 // The markers' three ACLs each imply DESCRIBE for the others.

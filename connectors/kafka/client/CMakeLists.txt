@@ -1,5 +1,6 @@
 weir_library(weir_kafka_client
   SOURCES
+    client_watch.cpp
     cluster.cpp
     consumer.cpp
     dead_letter.cpp

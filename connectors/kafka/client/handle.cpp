@@ -7,11 +7,7 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <openssl/x509.h>
-#include <syslog.h>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "connectors/kafka/client/key_stores.h"
 #include "connectors/kafka/client/port_probe.h"
@@ -20,27 +16,7 @@
 namespace weir::kafka {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr std::int16_t kMetadataApiKey = 3;
 constexpr std::int16_t kEndTxnApiKey = 26;
-
-/// In an outage every client of the process says the same thing, over and over.
-void warn_at_most_every_ten_seconds(std::string_view text) {
-  static std::atomic<TimePoint> quiet_until;
-  TimePoint until = quiet_until;
-  const TimePoint now = Clock::now();
-  if (now >= until && quiet_until.compare_exchange_strong(until, now + 10s)) {
-    log::warn(fmt::format("Kafka client: {}", text));
-  }
-}
-
-/// A log line without the client's internals: its thread before, and its state after.
-std::string_view plainly(std::string_view text) {
-  const std::size_t end = text.find("]: ");
-  if (text.starts_with("[thrd:") && end != std::string_view::npos) text.remove_prefix(end + 3);
-  return text.substr(0, text.rfind(" (after "));
-}
 
 /// librdkafka refuses some pairs of values that Java's client takes, and here they come to terms.
 Properties with_defaults(rd_kafka_type_t type, Properties properties) {
@@ -132,13 +108,10 @@ Handle::Handle(rd_kafka_type_t type, const Properties& properties)
       refuse();
     }
   }
-  rd_kafka_conf_set_opaque(conf.get(), this);
-  rd_kafka_conf_set_log_cb(conf.get(), on_log);
+  watch_.attach(conf.get(), text_in(properties, "sasl.mechanism") == "OAUTHBEARER");
   rd_kafka_conf_set_events(
       conf.get(), RD_KAFKA_EVENT_ERROR | (type == RD_KAFKA_PRODUCER ? RD_KAFKA_EVENT_DR : 0));
   if (!transactional_id_.empty()) count_transaction_ends(conf.get(), *this);
-  if (text_in(properties, "sasl.mechanism") == "OAUTHBEARER") watch_for_login(conf.get(), *this);
-  watch_certificates(conf.get());
 
   client_ = rd_kafka_new(type, conf.get(), reason.data(), reason.size());
   if (client_ == nullptr) refuse();
@@ -166,87 +139,9 @@ void Handle::count_transaction_ends(rd_kafka_conf_t* conf, Handle& handle) {
   rd_kafka_conf_interceptor_add_on_new(conf, "weir", on_new, &handle);
 }
 
-void Handle::watch_for_login(rd_kafka_conf_t* conf, Handle& handle) {
-  static constexpr auto kOnResponse =
-      [](rd_kafka_t*, int, const char*, std::int32_t, std::int16_t api_key, std::int16_t,
-         std::int32_t, std::size_t, std::int64_t, rd_kafka_resp_err_t code, void* self) {
-        if (api_key == kMetadataApiKey && code == RD_KAFKA_RESP_ERR_NO_ERROR) {
-          static_cast<Handle*>(self)->had_token_accepted_ = true;
-        }
-        return RD_KAFKA_RESP_ERR_NO_ERROR;
-      };
-  const auto on_new = [](rd_kafka_t* client, const rd_kafka_conf_t*, void* self, char*,
-                         std::size_t) {
-    return rd_kafka_interceptor_add_on_response_received(client, "weir-login", kOnResponse, self);
-  };
-  rd_kafka_conf_interceptor_add_on_new(conf, "weir-login", on_new, &handle);
-}
-
-/// Keeps the reason for which OpenSSL rejects a certificate, which the client's error leaves out.
-void Handle::watch_certificates(rd_kafka_conf_t* conf) {
-  rd_kafka_conf_set_ssl_cert_verify_cb(
-      conf, [](rd_kafka_t*, const char*, std::int32_t, int* error, int, const char*, std::size_t,
-               char*, std::size_t, void* self) {
-        // This one means that the chain has reached a certificate of the trust store which is not
-        // a root. Java trusts any that is there. Signatures, dates and the name are still checked.
-        if (*error == X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT) *error = X509_V_OK;
-        if (*error == X509_V_OK) return 1;
-        static_cast<Handle*>(self)->certificate_error_ = *error;
-        return 0;
-      });
-}
-
-void Handle::note_trouble(std::string text) {
-  const std::scoped_lock lock(mutex_);
-  connection_trouble_ = std::move(text);
-  connection_trouble_time_ = Clock::now();
-}
-
-void Handle::on_log(const rd_kafka_t* client, int level, const char* facility, const char* text) {
-  const std::string_view kind = facility;
-  // One table's properties serve both kinds of client, and each would complain of the other's.
-  if (kind == "CONFWARN") return;
-  Handle& self = *static_cast<Handle*>(rd_kafka_opaque(client));
-  if (kind == "OIDC" && level <= LOG_ERR) {
-    TokenFailure failure = token_failure(text);
-    if (!failure.is_refusal) {
-      warn_at_most_every_ten_seconds(failure.cause);
-      return self.note_trouble(std::move(failure.cause));
-    }
-    const std::scoped_lock lock(self.mutex_);
-    self.token_refusal_ = std::move(failure.cause);
-    self.has_token_refusal_ = true;
-    return;
-  }
-  if (kind == "TXNERR" && std::string_view(text).contains("TOPIC_AUTHORIZATION_FAILED")) {
-    self.transaction_was_denied_ = true;
-  }
-  if (kind == "FAIL" && std::string_view(text).contains("Disconnected")) {
-    if (std::string address = address_in(plainly(text)); !address.empty()) {
-      const std::scoped_lock lock(self.mutex_);
-      self.hung_up_ = std::move(address);
-    }
-  }
-  if (level == LOG_DEBUG) return log::info(fmt::format("Kafka client: {} {}", kind, text));
-  // It retries in every healthy recovery. A call that runs out of time reports the cause itself.
-  if (level > LOG_WARNING || std::string_view(text).ends_with(": retrying")) return;
-  // Every recovery retries while the broker aborts the old transaction. Giving up is an error.
-  if (kind == "GETPID") return;
-  // The failure of the connection follows.
-  if (kind == "SSLCERTVRFY") return;
-  // That would quote the token endpoint's answer, and hide the cause that has been noted.
-  if (std::string_view(text).contains("no token available")) return;
-  if (kind == "FAIL") self.note_trouble(std::string(plainly(text)));
-  warn_at_most_every_ten_seconds(connection_refusal(plainly(text), self.certificate_error_)
-                                     .value_or(std::string(plainly(text))));
-}
-
 void Handle::serve_events(int wait_ms) {
-  if (has_token_refusal_ && has_token_refusal_.exchange(false)) {
-    std::unique_lock lock(mutex_);
-    const std::string cause = token_refusal_;
-    lock.unlock();
-    throw error("log in", RD_KAFKA_RESP_ERR__AUTHENTICATION, cause);
+  if (const std::optional<std::string> refusal = watch_.take_token_refusal()) {
+    throw error("log in", RD_KAFKA_RESP_ERR__AUTHENTICATION, *refusal);
   }
   while (const EventPtr event{rd_kafka_queue_poll(events_.get(), std::exchange(wait_ms, 0))}) {
     if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) on_error(*event);
@@ -265,12 +160,12 @@ void Handle::on_error(rd_kafka_event_t& event) {
   if (code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED) throw error("use the group", code);
   const std::string_view text = plainly(rd_kafka_event_error_string(&event));
   const bool is_login = code == RD_KAFKA_RESP_ERR__AUTHENTICATION;
-  const std::optional<std::string> refusal = is_login
-                                                 ? login_refusal(text, had_token_accepted_)
-                                                 : connection_refusal(text, certificate_error_);
+  const std::optional<std::string> refusal =
+      is_login ? login_refusal(text, watch_.had_token_accepted())
+               : connection_refusal(text, watch_.certificate_error());
   if (!refusal) return;
   // The token may have run out while its endpoint was away. A restart asks for a new one.
-  const bool may_have_expired = is_login && had_token_accepted_;
+  const bool may_have_expired = is_login && watch_.had_token_accepted();
   throw error(is_login ? "log in" : "connect",
               may_have_expired ? RD_KAFKA_RESP_ERR__TRANSPORT : RD_KAFKA_RESP_ERR__AUTHENTICATION,
               *refusal);
@@ -299,9 +194,9 @@ Error Handle::error(std::string_view doing, rd_kafka_resp_err_t code,
     code = rd_kafka_fatal_error(client_, reason.data(), reason.size());
     text = printable(reason.data());
   }
-  // The client drops the records of such a transaction, and they report only that.
-  if (transaction_was_denied_ && kind_of(code) == ErrorKind::kTransient) {
-    return denial("write a transaction", *needed_acl(RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED));
+  // The client drops all records of such a transaction, and they report only that.
+  if (const std::string topic = watch_.denied_topic(); !topic.empty()) {
+    return denial("write to topic " + quote(topic), "WRITE on topic " + quote(topic));
   }
   if (const std::optional<std::string> needed = needed_acl(code)) return denial(doing, *needed);
   if (code == RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT) {
@@ -309,11 +204,9 @@ Error Handle::error(std::string_view doing, rd_kafka_resp_err_t code,
     text = "'properties.transaction.timeout.ms' is above the brokers' transaction.max.timeout.ms";
   }
   std::string message = fmt::format("cannot {} (Kafka at {}): {}", doing, quote(servers_), text);
-  const std::scoped_lock lock(mutex_);
-  if (kind_of(code) == ErrorKind::kTransient && !connection_trouble_.empty() &&
-      Clock::now() - connection_trouble_time_ < 1min) {
-    message += "; " + printable(connection_trouble_);
-  }
+  const std::string trouble = watch_.recent_trouble();
+  if (kind_of(code) == ErrorKind::kTransient && !trouble.empty())
+    message += "; " + printable(trouble);
   return {kind_of(code), message};
 }
 
@@ -322,9 +215,7 @@ Error Handle::error(std::string_view doing, const rd_kafka_error_t& failure) con
 }
 
 Error Handle::no_contact() const {
-  std::unique_lock lock(mutex_);
-  const std::string address = hung_up_;
-  lock.unlock();
+  const std::string address = watch_.hung_up();
   if (address.empty()) {
     return error("reach any broker", RD_KAFKA_RESP_ERR__TRANSPORT,
                  "check 'properties.bootstrap.servers'");
@@ -349,25 +240,18 @@ Error Handle::denial(std::string_view doing, std::string_view needed) const {
                       doing, quote(servers_), needed)};
 }
 
-void Handle::note_written_topic(const std::string& topic) const {
-  const std::scoped_lock lock(mutex_);
-  written_topics_.insert(quote(topic));
-}
-
 std::optional<std::string> Handle::needed_acl(rd_kafka_resp_err_t code) const {
-  const std::scoped_lock lock(mutex_);
+  const bool is_producer = rd_kafka_type(client_) == RD_KAFKA_PRODUCER;
   switch (code) {
     case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
       return "READ on group " + quote(group_);
     case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
       return "WRITE on transactional id " + quote(transactional_id_);
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
-      if (written_topics_.empty()) return "DESCRIBE on that topic, which comes with READ or WRITE";
-      return fmt::format("WRITE on topic {}", fmt::join(written_topics_, " and on topic "));
+      return is_producer ? "WRITE on the topic" : "READ on the topic";
     case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
-      if (written_topics_.empty()) return std::nullopt;
-      return fmt::format("WRITE on topic {}, and before Kafka 2.8 IDEMPOTENT_WRITE on the cluster",
-                         *written_topics_.begin());
+      if (!is_producer) return std::nullopt;
+      return "WRITE on a topic, and before Kafka 2.8 IDEMPOTENT_WRITE on the cluster";
     default:
       return std::nullopt;
   }

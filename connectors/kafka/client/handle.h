@@ -2,9 +2,7 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,6 +11,7 @@
 
 #include "base/blocking.h"
 #include "base/error.h"
+#include "connectors/kafka/client/client_watch.h"
 #include "connectors/kafka/client/deleter.h"
 #include "connectors/kafka/client/properties.h"
 #include "connectors/kafka/client/topic_partition.h"
@@ -64,15 +63,9 @@ class Handle {
   Error no_contact() const;
   /// The permanent error for a missing ACL. `needed` is like "READ on topic 'orders'".
   Error denial(std::string_view doing, std::string_view needed) const;
-  /// Lets errors name the topics, since the client does not say which one a transaction was denied.
-  void note_written_topic(const std::string& topic) const;
 
  private:
-  static void on_log(const rd_kafka_t* client, int level, const char* facility, const char* text);
   static void count_transaction_ends(rd_kafka_conf_t* conf, Handle& handle);
-  static void watch_for_login(rd_kafka_conf_t* conf, Handle& handle);
-  static void watch_certificates(rd_kafka_conf_t* conf);
-  void note_trouble(std::string text);
   /// For the codes of a missing ACL.
   std::optional<std::string> needed_acl(rd_kafka_resp_err_t code) const;
   void on_error(rd_kafka_event_t& event);
@@ -85,19 +78,7 @@ class Handle {
   bool all_brokers_were_down_ = false;
   std::atomic<int> end_transaction_requests_ = 0;
 
-  // Written by the client's threads.
-  std::atomic<int> certificate_error_ = 0;
-  std::atomic<bool> transaction_was_denied_ = false;
-  std::atomic<bool> has_token_refusal_ = false;
-  std::atomic<bool> had_token_accepted_ = false;
-  mutable std::mutex mutex_;
-  std::string connection_trouble_;
-  TimePoint connection_trouble_time_;
-  /// The address of the last broker that did.
-  std::string hung_up_;
-  std::string token_refusal_;
-  mutable std::set<std::string> written_topics_;
-
+  ClientWatch watch_;
   rd_kafka_t* client_ = nullptr;
   QueuePtr events_;
 };

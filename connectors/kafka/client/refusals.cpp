@@ -115,6 +115,12 @@ std::optional<std::string> login_refusal(std::string_view text, bool has_logged_
                      printable(reason));
 }
 
+std::optional<std::string> topic_denied_in(std::string_view text) {
+  const std::string_view rest = after(text, "Failed to add partition \"");
+  if (!rest.contains("Topic authorization failed")) return std::nullopt;
+  return std::string(rest.substr(0, rest.find('"')));
+}
+
 TokenFailure token_failure(std::string_view text) {
   // Failed to retrieve OIDC token from "URL": ANSWER (STATUS)
   const std::size_t open = text.rfind(" (");

@@ -18,6 +18,9 @@ std::optional<std::string> connection_refusal(std::string_view text, int certifi
 /// The same for the text of a failed login. `has_logged_in` is whether an earlier one worked.
 std::optional<std::string> login_refusal(std::string_view text, bool has_logged_in);
 
+/// The topic, if the line that the client logs says that the ACLs kept it out of a transaction.
+std::optional<std::string> topic_denied_in(std::string_view text);
+
 struct TokenFailure {
   /// Holds nothing of the endpoint's address or answer that could be a secret.
   std::string cause;

@@ -26,7 +26,6 @@ bool has_key(const OutgoingRecord& record) { return record.key.data() != nullptr
 
 TopicQueue::TopicQueue(const Handle& handle, const std::string& topic)
     : client_(handle.get()), turn_(std::random_device()()) {
-  handle.note_written_topic(topic);
   rd_kafka_topic_conf_t* conf = rd_kafka_default_topic_conf_dup(handle.get());
   rd_kafka_topic_conf_set_partitioner_cb(conf, choose_partition);
   rd_kafka_topic_conf_set_opaque(conf, this);
