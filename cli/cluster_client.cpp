@@ -1,5 +1,6 @@
 #include "cli/cluster_client.h"
 
+#include <algorithm>
 #include <thread>
 
 #include <fmt/format.h>
@@ -26,6 +27,26 @@ void read(const Json& object, const char* name, std::optional<T>& value) {
   if (!object.at(name).is_null()) value = object.at(name).get<T>();
 }
 
+void add_shares(const Json& subtask, std::vector<ShareReport>& shares) {
+  shares.push_back({.subtask = subtask.at("subtask")});
+  for (const Json& partition : subtask.at("partitions")) {
+    const std::string topic = partition.at("topic");
+    if (!shares.back().topic.empty() && shares.back().topic != topic) {
+      shares.push_back({.subtask = subtask.at("subtask")});
+    }
+    ShareReport& share = shares.back();
+    share.topic = topic;
+    share.partitions.push_back(partition.at("partition"));
+    std::optional<std::uint64_t> lag;
+    std::optional<double> seconds;
+    read(partition, "lag", lag);
+    read(partition, "lag_seconds", seconds);
+    share.lag = share.lag && lag ? std::optional(*share.lag + *lag) : std::nullopt;
+    share.lag_seconds =
+        share.lag_seconds && seconds ? std::max(share.lag_seconds, seconds) : std::nullopt;
+  }
+}
+
 OperatorReport to_operator(const Json& json) {
   OperatorReport one{.name = json.at("name"),
                      .is_source = json.at("role") == "source",
@@ -43,6 +64,11 @@ OperatorReport to_operator(const Json& json) {
   read(json, "state_bytes", one.state_size);
   read(json, "lag", one.lag);
   read(json, "records_remaining", one.remaining);
+  if (const Json assignment = json.value("assignment", Json()); !assignment.is_null()) {
+    one.assignment_strategy = assignment.at("strategy");
+    for (const Json& subtask : assignment.at("subtasks")) add_shares(subtask, one.shares);
+    assignment.at("warnings").get_to(one.warnings);
+  }
   return one;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,6 +9,17 @@
 /// A job's status as the CLI receives it. Times are epoch milliseconds, and what is unknown is
 /// none.
 namespace weir::cli {
+
+/// The partitions that one subtask reads of one topic.
+struct ShareReport {
+  std::size_t subtask = 0;
+  /// Empty for a subtask that reads nothing.
+  std::string topic;
+  std::vector<std::int64_t> partitions;
+  /// Their sum, and their largest.
+  std::optional<std::uint64_t> lag = 0;
+  std::optional<double> lag_seconds = 0;
+};
 
 struct OperatorReport {
   std::string name;
@@ -18,6 +30,9 @@ struct OperatorReport {
   std::optional<double> busy, back_pressured;
   std::optional<std::int64_t> watermark;
   std::optional<std::uint64_t> state_size, lag, remaining;
+  std::string assignment_strategy;
+  std::vector<ShareReport> shares;
+  std::vector<std::string> warnings;
 };
 
 struct JobReport {

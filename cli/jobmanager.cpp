@@ -41,7 +41,7 @@ int jobmanager(const ConfigArguments& arguments) {
 
   const JobStore store(defaults.checkpoints.directory, config.key_file);
   MetricRegistry metrics;
-  const MetricsServer metrics_server(metrics, config.metrics);
+  const MetricsServer metrics_server = serve_metrics(metrics, config);
   const auto transport = make_job_manager_transport(config.rpc, config.access);
   JobManager job_manager({.loader = plan_job,
                           .store = &store,

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/stop_signals.h"
+#include "connectors/kafka/source/metric_names.h"
 
 namespace weir::cli {
 namespace {
@@ -50,6 +51,12 @@ void check_exposure(const ListenAddress& address, std::string_view key, const Ac
       "{} is {}, which other machines can reach, and a cluster runs the code that it is sent. Set "
       "'security.token', or 'security.tls.*' for mutual TLS",
       quote(key), quote(address.host)));
+}
+
+MetricsServer serve_metrics(const MetricRegistry& metrics, const ProcessConfig& config) {
+  std::optional<FlinkNaming> flink_naming;
+  if (config.has_flink_metrics) flink_naming.emplace(kafka::metric::kFlinkNames);
+  return {metrics, config.metrics, flink_naming};
 }
 
 void announce_rest_api(const ProcessConfig& config, std::uint16_t port) {

@@ -72,7 +72,7 @@ int run_embedded(const RunArguments& arguments) {
   check_exposure(config.rest, "rest.bind-address", config.access);
 
   MetricRegistry metrics;
-  const MetricsServer server(metrics, config.metrics);
+  const MetricsServer server = serve_metrics(metrics, config);
   log::info("Metrics are at " + server.url());
 
   std::promise<JobResult> ended;

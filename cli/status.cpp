@@ -6,6 +6,7 @@
 #include "cli/cluster_client.h"
 #include "cli/terminal.h"
 #include "cli/verbs.h"
+#include "runtime/graph/partitioned_source.h"
 
 namespace weir::cli {
 namespace {
@@ -39,6 +40,24 @@ std::string operator_table(const JobReport& job) {
   return as_table(rows, 1);
 }
 
+std::string assignment_table(const OperatorReport& source) {
+  std::vector<std::vector<std::string>> rows = {
+      {"SUBTASK", "TOPIC", "PARTITIONS", "LAG", "BEHIND"}};
+  for (const ShareReport& share : source.shares) {
+    const std::string subtask = std::to_string(share.subtask);
+    if (share.partitions.empty()) {
+      rows.push_back({subtask, "-", "none", "-", "-"});
+      continue;
+    }
+    rows.push_back({subtask, printable(share.topic), number_list(share.partitions),
+                    cell(share.lag, with_commas), cell(share.lag_seconds, [](double seconds) {
+                      return fmt::format("{:.0f} s", seconds);
+                    })});
+  }
+  return fmt::format("\nPartitions of {}, assigned by {}\n{}", quote(source.name),
+                     printable(source.assignment_strategy), as_table(rows, 3));
+}
+
 /// Says in words what the table shows about output that is missing or slow.
 std::vector<std::string> findings_about(const JobReport& job) {
   std::vector<std::string> findings;
@@ -46,6 +65,7 @@ std::vector<std::string> findings_about(const JobReport& job) {
     const auto find = [&](const std::string& what) {
       findings.push_back(fmt::format("{} {}", quote(one.name), what));
     };
+    for (const std::string& warning : one.warnings) find(printable(warning));
     if (one.busy > kMostly)
       find(fmt::format("is the slow operator: it is busy {} of the time", percent(*one.busy)));
     if (one.is_sink && one.back_pressured > kMostly) {
@@ -90,6 +110,9 @@ std::string describe(const JobReport& job) {
     text += fmt::format("Last failure: {}: {}\n", ago(job, last->time), printable(last->message));
   }
   text += "\n" + operator_table(job);
+  for (const OperatorReport& one : job.operators) {
+    if (!one.shares.empty()) text += assignment_table(one);
+  }
   const std::vector<std::string> findings =
       job.state == "RUNNING" ? findings_about(job) : std::vector<std::string>();
   if (!findings.empty()) text += '\n';

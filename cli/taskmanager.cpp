@@ -43,7 +43,7 @@ int taskmanager(const ConfigArguments& arguments) {
   };
 
   MetricRegistry metrics;
-  const MetricsServer metrics_server(metrics, config.metrics);
+  const MetricsServer metrics_server = serve_metrics(metrics, config);
   log::info("Metrics are at " + metrics_server.url());
   ExchangeService exchange(config.data, config.access);
   const Address job_manager{config.rpc_host, config.rpc.port};

@@ -20,11 +20,9 @@ class CheckpointMetrics {
       : completed_(job.counter(metric::kCheckpointsCompleted)),
         failed_(job.counter(metric::kCheckpointsFailed)),
         duration_(job.histogram(metric::kCheckpointDuration, kDurationBounds)),
-        last_time_(job.gauge(metric::kLastCheckpointTime, [this]() -> std::optional<double> {
-          const std::int64_t millis = last_millis_;
-          if (millis == 0) return std::nullopt;
-          return static_cast<double>(millis) / 1000;
-        })) {}
+        gauges_{job.gauge(metric::kLastCheckpointTime, reader_of(last_millis_, 1000)),
+                job.gauge(metric::kLastCheckpointDuration, reader_of(last_took_millis_, 1000)),
+                job.gauge(metric::kLastCheckpointSize, reader_of(last_size_, 1))} {}
 
   const CheckpointHistory& history() const { return history_; }
 
@@ -34,6 +32,8 @@ class CheckpointMetrics {
     completed_.add();
     duration_.observe(std::chrono::duration<double>(record.took).count());
     last_millis_ = epoch_millis_now();
+    last_took_millis_ = record.took.count();
+    last_size_ = static_cast<std::int64_t>(record.size);
     ++history_.completed;
     remember(*(history_.last_completed = record));
   }
@@ -49,12 +49,21 @@ class CheckpointMetrics {
   void note_savepoint(const CheckpointRecord& record) { history_.last_savepoint = record; }
 
  private:
+  static GaugeReader reader_of(const std::atomic<std::int64_t>& figure, double per_unit) {
+    return [&figure, per_unit]() -> std::optional<double> {
+      const std::int64_t value = figure;
+      if (value == kUnknown) return std::nullopt;
+      return static_cast<double>(value) / per_unit;
+    };
+  }
+
   void remember(const CheckpointRecord& record) {
     history_.is_in_progress = false;
     history_.recent.push_front(record);
     if (history_.recent.size() > kRemembered) history_.recent.pop_back();
   }
 
+  static constexpr std::int64_t kUnknown = -1;
   static constexpr std::size_t kRemembered = 10;
   static constexpr std::array kDurationBounds = {0.005, 0.01, 0.025, 0.05, 0.1,  0.25, 0.5,
                                                  1.0,   2.5,  5.0,   10.0, 60.0, 600.0};
@@ -63,8 +72,10 @@ class CheckpointMetrics {
   Counter& completed_;
   Counter& failed_;
   Histogram& duration_;
-  std::atomic<std::int64_t> last_millis_ = 0;
-  GaugeHandle last_time_;
+  std::atomic<std::int64_t> last_millis_ = kUnknown;
+  std::atomic<std::int64_t> last_took_millis_ = kUnknown;
+  std::atomic<std::int64_t> last_size_ = kUnknown;
+  std::array<GaugeHandle, 3> gauges_;
 };
 
 }  // namespace weir

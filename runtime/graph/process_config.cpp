@@ -25,6 +25,7 @@ constexpr auto kKeys = std::to_array<std::string_view>({
     "taskmanager.numberOfTaskSlots",
     "metrics.bind-address",
     "metrics.port",
+    "metrics.naming",
     "heartbeat.interval",
     "heartbeat.timeout",
     "state.memory.budget",
@@ -98,6 +99,8 @@ ProcessConfig parse_process_config(const OptionMap& options) {
   parse_listener(reader, "jobmanager.bind-host", config.rpc);
   parse_listener(reader, "taskmanager.bind-host", config.data);
   parse_listener(reader, "metrics.bind-address", config.metrics);
+  config.has_flink_metrics =
+      reader.choice<bool>("metrics.naming", {{"weir", false}, {"flink", true}}).value_or(false);
   parse_host(reader, "rest.address", config.rest_host);
   parse_host(reader, "jobmanager.rpc.address", config.rpc_host);
   parse_host(reader, "taskmanager.host", config.data_host);

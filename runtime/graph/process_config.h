@@ -25,6 +25,8 @@ struct ProcessConfig {
   ListenAddress rpc{.port = 6123, .port_key = "jobmanager.rpc.port"};
   ListenAddress data{.port_key = "taskmanager.data.port"};
   ListenAddress metrics{.port = 9249, .port_key = "metrics.port"};
+  /// Metrics are served under Flink's names too.
+  bool has_flink_metrics = false;
 
   /// Where others find those servers. An empty one means where it binds, or this machine's name.
   std::string rest_host = "127.0.0.1";

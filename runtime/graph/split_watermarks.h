@@ -25,6 +25,7 @@ class SplitWatermarks {
   void end_split(std::size_t split) { splits_[split].ended = true; }
   /// An idle split does not hold the others back. The caller must know that it has no lag.
   void set_idle(std::size_t split, bool is_idle) { splits_[split].is_idle = is_idle; }
+  bool is_idle(std::size_t split) const { return splits_[split].is_idle; }
   /// What a checkpoint saves.
   Watermark of_split(std::size_t split) const { return splits_[split].watermark; }
 

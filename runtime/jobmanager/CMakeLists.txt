@@ -4,6 +4,7 @@ weir_library(weir_jobmanager
     job_manager.cpp
     job_master.cpp
     job_store.cpp
+    partition_warnings.cpp
     restart_policy.cpp
     sealing.cpp
     slot_pool.cpp

@@ -5,6 +5,9 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "runtime/graph/partitioned_source.h"
+#include "runtime/jobmanager/partition_warnings.h"
+#include "runtime/metrics/names.h"
 #include "runtime/proto/conversions.h"
 
 namespace weir {
@@ -14,7 +17,19 @@ using Outcome = JobResult::Outcome;
 
 constexpr std::size_t kFailuresKept = 16;
 
-std::vector<OperatorStatus> operators_of(const JobGraph& graph, const JobFigures& figures) {
+void add_partitions(const JobFigures& figures, OperatorStatus& source) {
+  std::vector<PartitionFigures> subtasks;
+  for (std::size_t subtask = 0; subtask < source.parallelism; ++subtask) {
+    const auto found = figures.find({source.name, subtask});
+    if (found == figures.end()) return;
+    subtasks.push_back(found->second.partitions);
+  }
+  source.warnings = partition_warnings(subtasks);
+  source.partitions = std::move(subtasks);
+}
+
+std::vector<OperatorStatus> operators_of(const JobGraph& graph, const JobFigures& figures,
+                                         bool is_running) {
   std::vector<OperatorStatus> operators;
   for (const Node& node : graph.nodes()) {
     OperatorStatus one{.name = node.name,
@@ -24,6 +39,10 @@ std::vector<OperatorStatus> operators_of(const JobGraph& graph, const JobFigures
     for (const Edge& edge : node.inputs) {
       one.inputs.push_back({edge.node, edge.routing});
       operators[edge.node].is_sink = false;
+    }
+    if (const PartitionedSource* source = PartitionedSource::of(node)) {
+      one.assignment_strategy = source->strategy();
+      if (is_running) add_partitions(figures, one);
     }
     operators.push_back(std::move(one));
   }
@@ -38,8 +57,9 @@ HostedJob::HostedJob(std::string id, std::shared_ptr<const PlannedJob> planned,
                      MetricRegistry& metrics)
     : hooks_(std::move(hooks)),
       main_(main),
+      transport_(transport),
       store_(std::move(store)),
-      tasks_(make_task_gateway(wire_id_, transport)),
+      tasks_(make_task_gateway(wire_id_, id, transport)),
       master_(std::move(planned), options,
               {.observer = *this,
                .main = main,
@@ -53,6 +73,8 @@ HostedJob::HostedJob(std::string id, std::shared_ptr<const PlannedJob> planned,
               .submitted_at = epoch_millis_now(),
               .checkpoint_interval = master_.planned()->job.config.checkpoints.interval} {
   status_.entered_at[state()] = status_.submitted_at;
+  info_ = metrics.gauge(metric::kJobInfo, {{"job_name", status_.name}, {"job_id", status_.id}},
+                        [] { return 1; });
 }
 
 HostedJob::~HostedJob() {
@@ -80,9 +102,23 @@ void HostedJob::handle(const rpc::ToJobManager& message) {
       for (auto& [where, values] : rpc::read(message.figures()))
         figures_[where] = std::move(values);
       return;
+    case rpc::ToJobManager::kWatermarksHere:
+      return relay_watermarks(message);
     default:
       return;
   }
+}
+
+void HostedJob::relay_watermarks(const rpc::ToJobManager& message) {
+  const std::size_t slot = message.task().subtask();
+  if (slot >= master_.slots().size()) return;
+  const TaskManagerId& sender = master_.slots()[slot].task_manager;
+  rpc::ToTaskManager answer;
+  answer.set_job_id(wire_id_);
+  answer.set_attempt(message.attempt());
+  rpc::write(watermarks_.exchange(sender, rpc::read(message.watermarks_here())),
+             *answer.mutable_watermarks_elsewhere());
+  transport_.send(sender, answer);
 }
 
 JobState HostedJob::state() const {
@@ -146,7 +182,7 @@ JobStatus HostedJob::status(std::size_t free_slots) const {
   status.parallelism = graph.slots_needed();
   status.restarts = master_.restarts();
   status.checkpoints = master_.checkpoints();
-  status.operators = operators_of(graph, figures_);
+  status.operators = operators_of(graph, figures_, master_.phase() == JobPhase::kRunning);
   if (status.state != JobState::kRunning) {
     // Of tasks that are gone, only the counts still hold.
     for (OperatorStatus& one : status.operators) {
@@ -213,7 +249,10 @@ void HostedJob::on_phase(JobPhase phase) {
     status_.entered_at[now] = epoch_millis_now();
   }
   if (phase == JobPhase::kWaitingForSlots) main_.post(hooks_.on_slots_wanted);
-  if (phase == JobPhase::kDeploying) figures_.clear();
+  if (phase == JobPhase::kDeploying) {
+    figures_.clear();
+    watermarks_ = WatermarkRelay(master_.slots());
+  }
   if (phase != JobPhase::kRunning) return;
   status_.has_run = true;
   if (rescale_ && !master_.is_rescaling()) std::exchange(rescale_, nullptr)->is_done = true;

@@ -6,6 +6,7 @@
 
 #include "runtime/jobmanager/job_master.h"
 #include "runtime/jobmanager/job_status.h"
+#include "runtime/jobmanager/watermark_relay.h"
 
 namespace weir {
 
@@ -49,6 +50,7 @@ class HostedJob final : private JobMaster::Observer {
  private:
   JobState state() const;
   std::string detail(std::size_t free_slots) const;
+  void relay_watermarks(const rpc::ToJobManager& message);
   void require_running(std::string_view what) const;
   void close_operations(const JobResult& result);
 
@@ -60,6 +62,7 @@ class HostedJob final : private JobMaster::Observer {
   const std::string wire_id_ = random_id();
   const Hooks hooks_;
   Executor& main_;
+  JobManagerTransport& transport_;
   const std::unique_ptr<CheckpointStore> store_;
   const std::unique_ptr<TaskGateway> tasks_;
   EventLoop copying_;
@@ -69,6 +72,8 @@ class HostedJob final : private JobMaster::Observer {
   /// The parts that the master does not know.
   JobStatus status_;
   JobFigures figures_;
+  WatermarkRelay watermarks_;
+  GaugeHandle info_;
   std::shared_ptr<OperationStatus> stop_;
   std::shared_ptr<OperationStatus> rescale_;
   Lifetime lifetime_;

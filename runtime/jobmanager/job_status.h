@@ -42,6 +42,13 @@ struct OperatorStatus {
   std::vector<Input> inputs;
   bool is_sink = false;
   Figures figures;
+
+  /// How it deals out its partitions. Empty unless it is a PartitionedSource.
+  std::string assignment_strategy;
+  /// What each subtask reads. Empty while any of that is unknown.
+  std::vector<PartitionFigures> partitions;
+  /// What stands out about those. Each is to follow the operator's name.
+  std::vector<std::string> warnings;
 };
 
 struct FailureRecord {

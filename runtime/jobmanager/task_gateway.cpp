@@ -11,8 +11,8 @@ namespace {
 
 class RemoteTasks final : public TaskGateway {
  public:
-  RemoteTasks(std::string job_id, JobManagerTransport& transport)
-      : job_id_(std::move(job_id)), transport_(transport) {}
+  RemoteTasks(std::string job_id, std::string public_id, JobManagerTransport& transport)
+      : job_id_(std::move(job_id)), public_id_(std::move(public_id)), transport_(transport) {}
 
   void deploy(const PlannedJob& job, const Slots& slots, const Checkpoint& first,
               const std::string& attachment_directory) override {
@@ -24,6 +24,7 @@ class RemoteTasks final : public TaskGateway {
       rpc::Deploy& deploy = *message.mutable_deploy();
       rpc::write(job.package, *deploy.mutable_package());
       deploy.set_fingerprint(first.fingerprint);
+      deploy.set_public_job_id(public_id_);
       deploy.set_is_draining(first.is_draining);
       deploy.set_attachment_directory(attachment_directory);
       for (const auto& [uid, state] : first.operators) {
@@ -98,6 +99,7 @@ class RemoteTasks final : public TaskGateway {
   }
 
   const std::string job_id_;
+  const std::string public_id_;
   JobManagerTransport& transport_;
   Attempt attempt_;
   std::set<TaskManagerId> task_managers_;
@@ -105,8 +107,9 @@ class RemoteTasks final : public TaskGateway {
 
 }  // namespace
 
-std::unique_ptr<TaskGateway> make_task_gateway(std::string job_id, JobManagerTransport& transport) {
-  return std::make_unique<RemoteTasks>(std::move(job_id), transport);
+std::unique_ptr<TaskGateway> make_task_gateway(std::string job_id, std::string public_id,
+                                               JobManagerTransport& transport) {
+  return std::make_unique<RemoteTasks>(std::move(job_id), std::move(public_id), transport);
 }
 
 }  // namespace weir

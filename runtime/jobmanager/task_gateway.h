@@ -29,7 +29,9 @@ class TaskGateway {
   virtual void cancel() = 0;
 };
 
-/// A gateway that sends messages to TaskManagers. `transport` must outlive it.
-std::unique_ptr<TaskGateway> make_task_gateway(std::string job_id, JobManagerTransport& transport);
+/// A gateway that sends messages to TaskManagers. They know the job as `job_id`, and users know it
+/// as `public_id`. `transport` must outlive it.
+std::unique_ptr<TaskGateway> make_task_gateway(std::string job_id, std::string public_id,
+                                               JobManagerTransport& transport);
 
 }  // namespace weir

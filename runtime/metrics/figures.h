@@ -29,12 +29,29 @@ enum class Figure : std::uint8_t {
   /// A source's lag, and what is left of bounded input.
   kLag,
   kRemaining,
+  /// The rest are only known of a source's partitions.
+  kLagSeconds,
+  kPosition,
+  kIsIdle,
+  kIsPaused,
 };
 
 /// A figure that is unknown is absent.
 using Figures = std::map<Figure, double>;
+/// By topic and partition.
+using PartitionFigures = std::map<std::pair<std::string, std::int64_t>, Figures>;
+
+struct SubtaskFigures {
+  Figures own;
+  /// Those that it reads, if it is a source.
+  PartitionFigures partitions;
+};
+
 /// By operator name and subtask.
-using JobFigures = std::map<std::pair<std::string, std::size_t>, Figures>;
+using JobFigures = std::map<std::pair<std::string, std::size_t>, SubtaskFigures>;
+
+/// Of a counter or a gauge; 0 for a histogram.
+double value_of(const MetricSample& sample);
 
 /// Without the rates.
 JobFigures figures_of(const std::string& job_name, const std::vector<MetricSample>& samples);

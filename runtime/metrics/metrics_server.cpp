@@ -1,6 +1,8 @@
 #include "runtime/metrics/metrics_server.h"
 
+#include <algorithm>
 #include <arpa/inet.h>
+#include <iterator>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -37,11 +39,16 @@ prometheus::MetricType set_value(const MetricSample& sample, prometheus::ClientM
 
 class Collector final : public prometheus::Collectable {
  public:
-  explicit Collector(const MetricRegistry& registry) : registry_(registry) {}
+  Collector(const MetricRegistry& registry, std::optional<FlinkNaming> flink_naming)
+      : registry_(registry), flink_naming_(std::move(flink_naming)) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
+    std::vector<MetricSample> samples = registry_.collect();
+    if (flink_naming_) {
+      std::ranges::move(flink_naming_->translate(samples), std::back_inserter(samples));
+    }
     std::vector<prometheus::MetricFamily> families;
-    for (const MetricSample& sample : registry_.collect()) {
+    for (const MetricSample& sample : samples) {
       if (families.empty() || families.back().name != sample.metric.name) {
         families.push_back(
             {.name = std::string(sample.metric.name), .help = std::string(sample.metric.help)});
@@ -58,6 +65,7 @@ class Collector final : public prometheus::Collectable {
 
  private:
   const MetricRegistry& registry_;
+  const std::optional<FlinkNaming> flink_naming_;
 };
 
 /// The address as it stands in a URL. The web server would read anything else as its own options.
@@ -71,8 +79,8 @@ std::string host_of(const std::string& address) {
 }  // namespace
 
 struct MetricsServer::Exposer {
-  Exposer(const MetricRegistry& registry, const std::string& host, std::uint16_t port)
-      : collector(std::make_shared<Collector>(registry)), server(fmt::format("{}:{}", host, port)) {
+  Exposer(std::shared_ptr<Collector> served, const std::string& host, std::uint16_t port)
+      : collector(std::move(served)), server(fmt::format("{}:{}", host, port)) {
     server.RegisterCollectable(collector);
   }
 
@@ -80,10 +88,12 @@ struct MetricsServer::Exposer {
   prometheus::Exposer server;
 };
 
-MetricsServer::MetricsServer(const MetricRegistry& registry, const ListenAddress& address) {
+MetricsServer::MetricsServer(const MetricRegistry& registry, const ListenAddress& address,
+                             std::optional<FlinkNaming> flink_naming) {
+  const auto collector = std::make_shared<Collector>(registry, std::move(flink_naming));
   const std::string host = host_of(address.host);
   const auto listens_on = [&](std::uint16_t candidate) {
-    return !error_from([&] { exposer_ = std::make_unique<Exposer>(registry, host, candidate); });
+    return !error_from([&] { exposer_ = std::make_unique<Exposer>(collector, host, candidate); });
   };
   if (!listens_on(address.port) && !(address.is_default_port && listens_on(0))) {
     throw UsageError(fmt::format(

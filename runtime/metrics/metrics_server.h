@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "runtime/metrics/flink_naming.h"
 #include "runtime/metrics/metrics.h"
 #include "runtime/net/address.h"
 
@@ -12,7 +14,8 @@ namespace weir {
 class MetricsServer {
  public:
   /// Throws UsageError if it cannot listen. `registry` must outlive it.
-  MetricsServer(const MetricRegistry& registry, const ListenAddress& address);
+  MetricsServer(const MetricRegistry& registry, const ListenAddress& address,
+                std::optional<FlinkNaming> flink_naming);
   ~MetricsServer();
 
   std::string url() const { return url_; }

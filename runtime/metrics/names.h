@@ -34,6 +34,15 @@ inline constexpr MetricName kCheckpointDuration{
     "weir_checkpoint_duration_seconds", "Time from a checkpoint's barrier to its publication"};
 inline constexpr MetricName kLastCheckpointTime{"weir_checkpoint_last_completed_timestamp_seconds",
                                                 "When the newest checkpoint was published"};
+inline constexpr MetricName kLastCheckpointDuration{"weir_checkpoint_last_duration_seconds",
+                                                    "How long the newest checkpoint took"};
+inline constexpr MetricName kLastCheckpointSize{"weir_checkpoint_last_size_bytes",
+                                                "The size of the newest checkpoint"};
 inline constexpr MetricName kJobRestarts{"weir_job_restarts_total", "Restarts after a failure"};
+
+inline constexpr MetricName kJobInfo{"weir_job_info", "Always 1; its labels identify the job"};
+inline constexpr MetricName kDeploymentInfo{
+    "weir_deployment_info",
+    "Always 1; its labels identify the job, its attempt, and the TaskManager that runs subtasks"};
 
 }  // namespace weir::metric

@@ -28,6 +28,18 @@ OptionMap read_options(const Pairs& pairs) {
   return options;
 }
 
+using Values = google::protobuf::Map<std::uint32_t, double>;
+
+void write_values(const weir::Figures& figures, Values& out) {
+  for (const auto& [figure, value] : figures) out[std::to_underlying(figure)] = value;
+}
+
+weir::Figures read_values(const Values& values) {
+  weir::Figures figures;
+  for (const auto& [figure, value] : values) figures[static_cast<Figure>(figure)] = value;
+  return figures;
+}
+
 }  // namespace
 
 void write(const weir::TaskId& task, TaskId& out) {
@@ -87,12 +99,16 @@ TaskSnapshot read(const OperatorStates& states) {
 }
 
 void write(const JobFigures& figures, AllFigures& out) {
-  for (const auto& [where, values] : figures) {
+  for (const auto& [where, subtask] : figures) {
     Figures& written = *out.add_subtasks();
     written.set_operator_name(where.first);
     written.set_subtask(where.second);
-    for (const auto& [figure, value] : values) {
-      (*written.mutable_values())[std::to_underlying(figure)] = value;
+    write_values(subtask.own, *written.mutable_values());
+    for (const auto& [partition, values] : subtask.partitions) {
+      Figures::Partition& entry = *written.add_partitions();
+      entry.set_topic(partition.first);
+      entry.set_partition(partition.second);
+      write_values(values, *entry.mutable_values());
     }
   }
 }
@@ -100,9 +116,27 @@ void write(const JobFigures& figures, AllFigures& out) {
 JobFigures read(const AllFigures& figures) {
   JobFigures all;
   for (const Figures& written : figures.subtasks()) {
-    weir::Figures& values = all[{written.operator_name(), written.subtask()}];
-    for (const auto& [figure, value] : written.values())
-      values[static_cast<Figure>(figure)] = value;
+    SubtaskFigures& subtask = all[{written.operator_name(), written.subtask()}];
+    subtask.own = read_values(written.values());
+    for (const Figures::Partition& entry : written.partitions()) {
+      subtask.partitions[{entry.topic(), entry.partition()}] = read_values(entry.values());
+    }
+  }
+  return all;
+}
+
+void write(const weir::GroupWatermarks& watermarks, GroupWatermarks& out) {
+  for (const auto& [name, watermark] : watermarks) {
+    GroupWatermarks::Group& group = *out.add_groups();
+    group.set_name(name);
+    group.set_watermark(watermark);
+  }
+}
+
+weir::GroupWatermarks read(const GroupWatermarks& watermarks) {
+  weir::GroupWatermarks all;
+  for (const GroupWatermarks::Group& group : watermarks.groups()) {
+    all[group.name()] = group.watermark();
   }
   return all;
 }

@@ -48,6 +48,8 @@ struct PlanningContext {
   const JobConfig& config;
   const Plugins& plugins;
   Notices& notices;
+  /// For the sources that set none of their own.
+  std::optional<Duration> source_idle_timeout;
 };
 
 /// A source or a sink, ready to become a node of the job graph.

@@ -27,6 +27,7 @@ class OperatorChain {
                 const ContextOfNode& context_of);
 
   bool starts_with_source() const { return operators_.front()->node().inputs.empty(); }
+  ChainedOperator& head() { return *operators_.front(); }
 
   /// Whether every operator and every exchange can take more.
   bool has_room();

@@ -6,6 +6,7 @@
 
 #include "base/time.h"
 #include "runtime/exchange/job_exchange.h"
+#include "runtime/graph/watermark_group.h"
 #include "runtime/task/chain_driver.h"
 #include "runtime/task/operator_chain.h"
 
@@ -91,6 +92,11 @@ void Task::supervise() {
   guarded([&] {
     chain.emplace(spec_.job->graph, spec_.id, *exchange_,
                   [this](const Node& node) { return context_of(node); });
+    if (spec_.watermark_group != nullptr) {
+      chain->head().call([this](Operator& source) {
+        dynamic_cast<AlignedSource&>(source).align_with(*spec_.watermark_group);
+      });
+    }
     ChainDriver driver(*chain, *exchange_, spec_.id, observer_);
     driver_ = &driver;
     if (spec_.is_draining) end_input();

@@ -18,6 +18,7 @@
 namespace weir {
 
 class ChainDriver;
+class WatermarkGroup;
 
 /// Hears what becomes of tasks. Calls come from any thread and must not block.
 class TaskObserver {
@@ -48,6 +49,8 @@ struct TaskSpec {
   std::shared_ptr<StateResources> state_resources;
   /// As if end_input() had come before the first record.
   bool is_draining = false;
+  /// Set if the chain starts with a source that is aligned. It must outlive the task.
+  WatermarkGroup* watermark_group = nullptr;
 };
 
 /// One running subtask of a chain. A plain thread builds its operators and takes them down, since

@@ -1,10 +1,12 @@
 #include "runtime/taskmanager/deployment.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "runtime/metrics/names.h"
 #include "runtime/proto/conversions.h"
 
 namespace weir {
@@ -64,7 +66,11 @@ Deployment::~Deployment() {
 void Deployment::start(const rpc::ToTaskManager& message,
                        const std::function<Job(const JobPackage&)>& load) {
   const rpc::Deploy& deploy = message.deploy();
+  starting_ = deploy.tasks_size();
   remaining_ = deploy.tasks_size();
+  std::set<std::size_t> subtasks;
+  for (const rpc::TaskDeployment& task : deploy.tasks()) subtasks.insert(task.task().subtask());
+  subtasks_.assign(subtasks.begin(), subtasks.end());
   TaskSpec spec;
   std::optional<Error> error = error_from([&] {
     job_ = std::make_shared<const Job>(load(rpc::read(deploy.package())));
@@ -81,6 +87,14 @@ void Deployment::start(const rpc::ToTaskManager& message,
     for (const rpc::Pair& state : deploy.coordinator_states()) {
       spec.coordinator_states[state.key()] = state.value();
     }
+    watermark_groups_.emplace(job_->graph, subtasks_);
+    if (watermark_groups_->update_interval()) keep_reporting_watermarks();
+    info_ = services_.metrics.gauge(metric::kDeploymentInfo,
+                                    {{"job_name", job_name()},
+                                     {"job_id", deploy.public_job_id()},
+                                     {"attempt", std::to_string(attempt_.value())},
+                                     {"tm_id", services_.task_manager_id}},
+                                    [] { return 1; });
     // Counters go on from an earlier attempt, and rates must start from there.
     figures_ = figures_of(job_name(), services_.metrics.collect());
   });
@@ -88,9 +102,11 @@ void Deployment::start(const rpc::ToTaskManager& message,
   for (const rpc::TaskDeployment& task : deploy.tasks()) {
     spec.id = rpc::read(task.task());
     spec.restored = rpc::read(task.restored());
-    subtasks_.push_back(spec.id.subtask);
     if (!error) {
       error = error_from([&] {
+        const JobGraph& graph = job_->graph;
+        spec.watermark_group =
+            watermark_groups_->group_of(graph.nodes()[graph.chains().at(spec.id.chain).front()]);
         tasks_.push_back(std::make_unique<Task>(spec, services_.scheduler, services_.exchange,
                                                 services_.metrics,
                                                 static_cast<TaskObserver&>(*this)));
@@ -103,6 +119,9 @@ void Deployment::start(const rpc::ToTaskManager& message,
 }
 
 void Deployment::handle(const rpc::ToTaskManager& message) {
+  if (message.has_watermarks_elsewhere() && watermark_groups_) {
+    return watermark_groups_->set_lowest_elsewhere(rpc::read(message.watermarks_elsewhere()));
+  }
   for (const auto& task : tasks_) apply(message, *task);
 }
 
@@ -118,6 +137,14 @@ void Deployment::report(TaskId task, Fill fill) {
   rpc::write(task, *message.mutable_task());
   fill(message);
   services_.transport.send(message);
+}
+
+void Deployment::keep_reporting_watermarks() {
+  report({.subtask = subtasks_.front()}, [&](rpc::ToJobManager& message) {
+    rpc::write(watermark_groups_->lowest_here(), *message.mutable_watermarks_here());
+  });
+  services_.loop.post_after(*watermark_groups_->update_interval(),
+                            lifetime_.guard([this] { keep_reporting_watermarks(); }));
 }
 
 void Deployment::report_figures(const std::vector<MetricSample>& samples) {
@@ -139,6 +166,10 @@ void Deployment::report_end() {
 }
 
 void Deployment::on_running(TaskId task) {
+  // So that a status that is asked for at once has the sources' partitions.
+  if (--starting_ == 0) {
+    services_.loop.post(lifetime_.guard([this] { report_figures(services_.metrics.collect()); }));
+  }
   report(task, [](rpc::ToJobManager& message) { message.mutable_running(); });
 }
 

@@ -3,13 +3,16 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/executor.h"
 #include "runtime/graph/job_package.h"
 #include "runtime/metrics/figures.h"
 #include "runtime/proto/transport.h"
 #include "runtime/task/task.h"
+#include "runtime/taskmanager/local_watermark_groups.h"
 
 namespace weir {
 
@@ -24,6 +27,9 @@ class Deployment final : private TaskObserver {
     std::shared_ptr<StateResources> state;
     MetricRegistry& metrics;
     TaskManagerTransport& transport;
+    /// The TaskManager's.
+    Executor& loop;
+    std::string task_manager_id;
   };
 
   /// `on_over` runs on any thread once every task has exited. It must then call report_end().
@@ -48,6 +54,7 @@ class Deployment final : private TaskObserver {
  private:
   template <typename Fill>
   void report(TaskId task, Fill fill);
+  void keep_reporting_watermarks();
 
   void on_running(TaskId task) override;
   void on_input_ended(TaskId task) override;
@@ -60,11 +67,16 @@ class Deployment final : private TaskObserver {
   const Services services_;
   const std::function<void()> on_over_;
   std::shared_ptr<const Job> job_;
+  /// Ascending, and each once.
   std::vector<std::size_t> subtasks_;
+  std::optional<LocalWatermarkGroups> watermark_groups_;
+  GaugeHandle info_;
   JobFigures figures_;
   TimePoint figures_time_;
+  std::atomic<int> starting_ = 0;
   std::atomic<int> remaining_ = 0;
   TaskId last_to_exit_;
+  Lifetime lifetime_;
   std::vector<std::unique_ptr<Task>> tasks_;
 };
 

@@ -147,6 +147,7 @@ void TaskManager::join(const rpc::ToTaskManager& message) {
     return config_.on_fatal(*error);
   if (std::exchange(is_member_, true)) return;
   has_joined_ = true;
+  id_ = terms.task_manager_id();
   last_refusal_.clear();
   heartbeat_ = {Duration(terms.heartbeat_interval_ms()), Duration(terms.heartbeat_timeout_ms())};
 
@@ -174,7 +175,7 @@ void TaskManager::deploy(const rpc::ToTaskManager& message) {
   }
   auto& deployment = deployments_[key] = std::make_unique<Deployment>(
       key.first, key.second,
-      Deployment::Services{*scheduler_, exchange_, state_, metrics_, transport_},
+      Deployment::Services{*scheduler_, exchange_, state_, metrics_, transport_, loop_, id_},
       [this, key] { loop_.post([this, key] { retire(key); }); });
   deployment->start(message, [&](const JobPackage& package) {
     Job job = config_.loader(package);

@@ -73,6 +73,7 @@ class TaskManager {
   std::uint64_t connection_ = 0;
   bool is_member_ = false;
   bool has_joined_ = false;
+  std::string id_;
   std::string last_refusal_;
   /// A timeout of zero means none.
   HeartbeatConfig heartbeat_;

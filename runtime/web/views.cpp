@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
-#include "base/hash.h"
 #include "base/text.h"
+#include "runtime/metrics/flink_naming.h"
 #include "runtime/net/address.h"
 #include "runtime/proto/release.h"
 #include "runtime/web/json.h"
@@ -75,9 +75,7 @@ Json share(const Figures& figures, Figure figure) {
   return found == figures.end() ? Json() : Json(std::round(found->second * 100) / 100);
 }
 
-std::string vertex_id(const OperatorStatus& vertex) {
-  return fmt::format("{:016x}{:016x}", checksum(vertex.name), checksum("/" + vertex.name));
-}
+std::string vertex_id(const OperatorStatus& vertex) { return flink_id_of(vertex.name); }
 
 Json vertex_details(const JobStatus& job, const OperatorStatus& vertex) {
   Json out = {{"id", vertex_id(vertex)},
@@ -144,6 +142,30 @@ Json summary_of(const CheckpointHistory& history, Measure measure) {
           {"avg", sum / std::ssize(values)}};
 }
 
+Json partition_status(const PartitionFigures::value_type& entry) {
+  const auto& [where, figures] = entry;
+  return {{"topic", where.first},
+          {"partition", where.second},
+          {"offset", whole(figures, Figure::kPosition)},
+          {"lag", whole(figures, Figure::kLag)},
+          {"lag_seconds", share(figures, Figure::kLagSeconds)},
+          {"watermark", whole(figures, Figure::kWatermark, 1000)},
+          {"idle", whole(figures, Figure::kIsIdle) == 1},
+          {"paused", whole(figures, Figure::kIsPaused) == 1}};
+}
+
+Json assignment_status(const OperatorStatus& source) {
+  if (source.assignment_strategy.empty()) return nullptr;
+  Json subtasks;
+  for (const PartitionFigures& partitions : source.partitions) {
+    subtasks.push_back(
+        {{"subtask", subtasks.size()}, {"partitions", array_of(partitions, partition_status)}});
+  }
+  return {{"strategy", source.assignment_strategy},
+          {"subtasks", subtasks},
+          {"warnings", source.warnings}};
+}
+
 Json operator_status(const OperatorStatus& one) {
   const Figures& figures = one.figures;
   return {{"name", one.name},
@@ -163,7 +185,8 @@ Json operator_status(const OperatorStatus& one) {
           {"watermark", whole(figures, Figure::kWatermark, 1000)},
           {"state_bytes", whole(figures, Figure::kStateSize)},
           {"lag", whole(figures, Figure::kLag)},
-          {"records_remaining", whole(figures, Figure::kRemaining)}};
+          {"records_remaining", whole(figures, Figure::kRemaining)},
+          {"assignment", assignment_status(one)}};
 }
 
 Json job_status(const JobStatus& job) {

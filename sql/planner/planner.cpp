@@ -58,7 +58,10 @@ class Planner {
   Planner(std::span<const Insertion> insertions, const Settings& settings, const Plugins& plugins,
           Notices& notices)
       : settings_(settings),
-        context_{.config = settings.job, .plugins = plugins, .notices = notices},
+        context_{.config = settings.job,
+                 .plugins = plugins,
+                 .notices = notices,
+                 .source_idle_timeout = settings.source_idle_timeout},
         shared_(find_shared_columns(insertions)),
         state_names_(name_states(insertions)) {}
 

@@ -19,6 +19,7 @@ constexpr const char* kTableParallelism = "table.exec.resource.default-paralleli
 constexpr std::string_view kTimeZone = "table.local-time-zone";
 constexpr std::string_view kNotNullEnforcer = "table.exec.sink.not-null-enforcer";
 constexpr std::string_view kStateTtl = "table.exec.state.ttl";
+constexpr std::string_view kIdleTimeout = "table.exec.source.idle-timeout";
 
 /// Keys that would change results. Only the value that says what Weir does is accepted.
 struct FixedKey {
@@ -52,7 +53,6 @@ constexpr auto kIgnoredKeys = std::to_array<IgnoredKey>({
     {"table.exec.sink.upsert-materialize", kNoUpdates},
     {"table.exec.sink.keyed-shuffle", kNoUpdates},
     {"table.exec.source.cdc-events-duplicate", kNoUpdates},
-    {"table.exec.source.idle-timeout", "no query of this release waits for a watermark"},
     {"table.exec.uid.", "state is named after its table"},
     {"table.exec.simplify-operator-name-enabled", "operators are named after their tables"},
     {"table.exec.operator-fusion-codegen.enabled", kNoCode},
@@ -63,7 +63,8 @@ constexpr auto kIgnoredKeys = std::to_array<IgnoredKey>({
 
 void check_table_key(const std::string& key, const OptionReader& options, Notices& notices) {
   std::vector<std::string> known = {std::string(kTimeZone), std::string(kNotNullEnforcer),
-                                    std::string(kStateTtl), kTableParallelism};
+                                    std::string(kStateTtl), std::string(kIdleTimeout),
+                                    kTableParallelism};
   if (std::ranges::contains(known, key)) return;
   if (const auto* fixed = std::ranges::find(kFixedKeys, key, &FixedKey::name);
       fixed != kFixedKeys.end()) {
@@ -91,9 +92,9 @@ TimeZone read_time_zone(const OptionReader& options) {
                                       quote(name)));
 }
 
-std::optional<Duration> read_state_ttl(const OptionReader& options) {
-  const std::optional<Duration> ttl = options.duration(kStateTtl);
-  return ttl == Duration::zero() ? std::nullopt : ttl;
+std::optional<Duration> duration_unless_zero(const OptionReader& options, std::string_view key) {
+  const std::optional<Duration> duration = options.duration(key);
+  return duration == Duration::zero() ? std::nullopt : duration;
 }
 
 /// The script's own layer of configuration.
@@ -186,7 +187,8 @@ Settings read_settings(std::span<const ast::Statement> statements, const OptionM
         .session = {.zone = read_time_zone(options)},
         .drops_nulls = options.choice<bool>(kNotNullEnforcer, {{"ERROR", false}, {"DROP", true}})
                            .value_or(false),
-        .state_ttl = read_state_ttl(options)};
+        .state_ttl = duration_unless_zero(options, kStateTtl),
+        .source_idle_timeout = duration_unless_zero(options, kIdleTimeout)};
   } catch (const OptionError& error) {
     rethrow_at_key(error, script.in_force(top));
     throw;

@@ -19,6 +19,8 @@ struct Settings {
   bool drops_nulls = false;
   /// None keeps state for ever.
   std::optional<Duration> state_ttl;
+  /// None lets a silent partition hold event time back for ever.
+  std::optional<Duration> source_idle_timeout;
 };
 
 /// Layers the script's SET statements between `defaults` and `overrides`. Throws SqlError for a
