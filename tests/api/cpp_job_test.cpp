@@ -364,6 +364,23 @@ TEST_F(CppJob, WindowsAndTimersGiveTheSameOutputThroughRescalesAndAKill) {
   EXPECT_EQ(values_of(read_all(output)), expected);
 }
 
+TEST_F(CppJob, O3ABoundedAlignedReadFlushesItsWindowsAndCommits) {
+  create_topics_for_old_records();
+  // The partitions end in a commit marker, a row and an abort, and the last is empty.
+  Writer upstream(name + "-upstream");
+  upstream.write(input, {{.value = "a", .partition = 0, .timestamp = 1000},
+                         {.value = "a", .partition = 2, .timestamp = 70'000}});
+  upstream.commit();
+  upstream.write(input, {{.value = "aborted", .partition = 2, .timestamp = 80'000}});
+  upstream.abort();
+  writer.write(input, {{.value = "a", .partition = 1, .timestamp = 30'000}});
+  wait_until("the abort is written", [&] { return !admin.has_open_transaction(input); });
+
+  expect_exit(run_job("bounded-windows", topics(), {.parallelism = 2}), 0);
+  EXPECT_EQ(values_of(read_all(output)), (Words{"a 0-60000 2", "a 60000-120000 1"}));
+  EXPECT_EQ(admin.group_offsets(input, input), admin.end_offsets(input));
+}
+
 TEST_F(CppJob, CheckpointsAndAStopGetPastASlowOperator) {
   create_topics();
   // Five minutes of work, which is far beyond the harness's patience.

@@ -7,7 +7,7 @@ weir_enable_warnings(e2e_harness)
 
 weir_test(e2e_test LABEL kafka
   SOURCES cluster_test.cpp connector_test.cpp exactly_once_test.cpp keyed_test.cpp program_test.cpp
-          rest_test.cpp sink_test.cpp table_test.cpp
+          rest_test.cpp sink_test.cpp source_test.cpp table_test.cpp
   LIBRARIES e2e_harness)
 add_dependencies(e2e_test weir)
 

@@ -1,8 +1,10 @@
 // The Kafka source and sink: offsets, lag, partitioning, weaker guarantees and bad records.
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <set>
+#include <sstream>
 #include <string>
 
 #include <fmt/format.h>
@@ -17,6 +19,7 @@ using testing::ElementsAre;
 constexpr const char* kStartupMode = "scan.startup.mode";
 constexpr const char* kLag = "weir_kafka_source_records_lag";
 constexpr const char* kLagMax = "weir_kafka_source_records_lag_max";
+constexpr const char* kLagSeconds = "weir_kafka_source_lag_seconds";
 
 Records on_partition(int partition, Records rows) {
   for (Record& row : rows) row.partition = partition;
@@ -78,6 +81,44 @@ TEST_F(StartMode, ACheckpointOverridesTheGroup) {
   expect_exactly_once(start_and_commit_rows());
   admin.set_group_offsets(name, input, {0, 0});
   expect_exactly_once(start_and_commit_rows());
+}
+
+class BoundedMode : public EndToEnd {
+ protected:
+  /// Each partition gets 60 rows that the job must read, and 60 later ones that it must not.
+  BoundedMode() {
+    create_topics({.input_partitions = 2});
+    Records old = make_rows(120);
+    for (Record& row : old) row.timestamp = 1000;
+    feed(old);
+    writer.write(input, make_rows(120));
+  }
+
+  void expect_end_at_offset_60() {
+    expect_exit(start({.parallelism = 2}), 0);
+    EXPECT_EQ(anomalies(), "");
+    EXPECT_THAT(admin.group_offsets(name, input), ElementsAre(60, 60));
+  }
+};
+
+TEST_F(BoundedMode, Timestamp) {
+  job.source["scan.bounded.mode"] = "timestamp";
+  job.source["scan.bounded.timestamp-millis"] = "1001";
+  expect_end_at_offset_60();
+}
+
+TEST_F(BoundedMode, GroupOffsetsMustExist) {
+  job.source["scan.bounded.mode"] = "group-offsets";
+  expect_exit(start(), 2, {name, input, "scan.bounded.mode"});
+  admin.set_group_offsets(name, input, {60, 60});
+  expect_end_at_offset_60();
+}
+
+TEST_F(BoundedMode, SpecificOffsetsFallBackOnTheGroup) {
+  job.source["scan.bounded.mode"] = "specific-offsets";
+  job.source["scan.bounded.specific-offsets"] = "partition:1,offset:60";
+  admin.set_group_offsets(name, input, {60, 5});
+  expect_end_at_offset_60();
 }
 
 class GroupOffsets : public EndToEnd {
@@ -152,7 +193,7 @@ class Source : public EndToEnd {
   }
 };
 
-TEST_F(Source, DeletedRecordsStopTheJobUnlessSkippingIsChosen) {
+TEST_F(Source, O1DeletedRecordsStopTheJobUnlessSkippingIsChosen) {
   stop_at_offset_100();
   writer.write(input, make_rows(400));
   feed(100);
@@ -194,7 +235,7 @@ TEST_F(Source, ATopicRecreatedUnderASkippingJobIsReadOnce) {
   expect_exactly_once(run);
 }
 
-TEST_F(Source, NewPartitionsAreDiscoveredAndReadFromTheirBeginning) {
+TEST_F(Source, O2NewPartitionsAreDiscoveredAndReadFromTheirBeginning) {
   create_topics({.input_partitions = 2});
   job.source[kStartupMode] = "latest-offset";
   Weir& run = start({.parallelism = 3});
@@ -214,7 +255,7 @@ TEST_F(Source, NewPartitionsAreDiscoveredAndReadFromTheirBeginning) {
   expect_exactly_once(start({.parallelism = 2}));
 }
 
-TEST_F(Source, ABoundedReadEndsOnMarkersAbortsAndEmptyPartitions) {
+TEST_F(Source, O3ABoundedReadEndsOnMarkersAbortsAndEmptyPartitions) {
   create_topics({.input_partitions = 4});
   Writer upstream(name + "-upstream");
   fed = on_partition(0, make_rows(kKeys / 2));
@@ -232,7 +273,7 @@ TEST_F(Source, ABoundedReadEndsOnMarkersAbortsAndEmptyPartitions) {
   EXPECT_EQ(admin.group_offsets(name, input), admin.end_offsets(input));
 }
 
-TEST_F(Source, ABoundedReadEndsAtAnOffsetThatWasCompactedAway) {
+TEST_F(Source, O3ABoundedReadEndsAtAnOffsetThatWasCompactedAway) {
   create_topics({.input_partitions = 1});
   admin.configure_topic(input, "cleanup.policy", "compact");
   admin.configure_topic(input, "min.cleanable.dirty.ratio", "0.0");
@@ -247,6 +288,20 @@ TEST_F(Source, ABoundedReadEndsAtAnOffsetThatWasCompactedAway) {
 
   job.source["scan.bounded.mode"] = "specific-offsets";
   job.source["scan.bounded.specific-offsets"] = "partition:0,offset:8";
+  expect_exit(start(), 0);
+  EXPECT_EQ(anomalies(), "");
+  EXPECT_THAT(admin.group_offsets(name, input), ElementsAre(8));
+}
+
+TEST_F(Source, ReadingUncommittedTakesAbortedAndOpenTransactions) {
+  create_topics({.input_partitions = 1});
+  Writer upstream(name + "-upstream");
+  fed = make_rows(20);
+  upstream.write(input, {fed.begin(), fed.begin() + 10});
+  upstream.abort();
+  upstream.write(input, {fed.begin() + 10, fed.end()});
+  job.source["properties.isolation.level"] = "read_uncommitted";
+  make_bounded();
   expect_exit(start(), 0);
   EXPECT_EQ(anomalies(), "");
 }
@@ -326,7 +381,7 @@ TEST_F(MalformedRecord, IsSkippedAndCountedOnRequestAndSpoilsNoOther) {
   expect_exactly_once(run);
 }
 
-class Lag : public EndToEnd {
+class Lag : public Source {
  protected:
   /// One committed transaction, so that each partition ends in a marker and not in a row.
   Weir& drain_one_transaction() {
@@ -341,7 +396,7 @@ class Lag : public EndToEnd {
   }
 };
 
-TEST_F(Lag, IsZeroInKafkasGroupToolOnceDrained) {
+TEST_F(Lag, O4IsZeroInKafkasGroupToolOnceDrained) {
   Weir& run = drain_one_transaction();
   run.await_metric(kLag, 0);
   run.await_metric("weir_kafka_source_committed_offset", kKeys + 2);
@@ -353,7 +408,8 @@ TEST_F(Lag, IsZeroInKafkasGroupToolOnceDrained) {
                                    testing::ContainsRegex(input + " +1 +13 +13 +0 ")));
 }
 
-TEST_F(Lag, IsZeroInPrometheusOnceDrained) {
+TEST_F(Lag, O4IsZeroInPrometheusOnceDrained) {
+  job.config["metrics.naming"] = "flink";
   Weir& run = drain_one_transaction();
   write_file("prometheus.yml", fmt::format("scrape_configs:\n"
                                            "  - job_name: weir\n"
@@ -373,9 +429,60 @@ TEST_F(Lag, IsZeroInPrometheusOnceDrained) {
                                     HasSubstr(R"("subtask":"0")"), HasSubstr(R"("operator":")")));
   EXPECT_THAT(query(kLag), AllOf(HasSubstr(R"("partition":"0")"), HasSubstr(R"("partition":"1")"),
                                  HasSubstr(R"("topic":")" + input)));
+
+  const std::string flink = "flink_taskmanager_job_task_operator_";
+  EXPECT_THAT(query(flink + "KafkaSourceReader_KafkaConsumer_records_lag_max"),
+              AllOf(HasSubstr(R"(,"0"])"), HasSubstr(R"("subtask_index":"0")"),
+                    HasSubstr(R"("operator_name":"source:orders")"), HasSubstr(R"("tm_id":")"),
+                    testing::ContainsRegex(R"("job_id":"[0-9a-f]{32}","job_name":"copy")")));
+  std::string filtered_topic = input;
+  std::ranges::replace(filtered_topic, '-', '_');
+  // The last offset of each partition is that of its commit marker.
+  EXPECT_EQ(run.metric(flink + "KafkaSourceReader_topic_partition_currentOffset", filtered_topic),
+            kKeys);
+  EXPECT_EQ(run.metric(flink + "pendingRecords"), 0);
+  EXPECT_GT(run.metric("flink_jobmanager_job_numberOfCompletedCheckpoints"), 0);
 }
 
-TEST_F(Lag, IsZeroThenRisesBehindABlockedSinkThenIsAbsentInAnOutage) {
+TEST_F(Lag, ThePageOfMetricsFollowsPrometheusConventions) {
+  Weir& run = drain_one_transaction();
+  run.await_metric("weir_kafka_source_committed_offset", kKeys + 2);
+  const std::string page = http_get(run.metrics_port(), "/metrics");
+  EXPECT_THAT(page, AllOf(HasSubstr(kLagSeconds), Not(HasSubstr("flink_"))));
+  std::istringstream lines(page);
+  for (std::string line, previous; std::getline(lines, line); previous = line) {
+    if (!line.starts_with("# TYPE ")) continue;
+    EXPECT_THAT(previous, testing::StartsWith("# HELP "));
+    EXPECT_THAT(line, testing::MatchesRegex("# TYPE [a-z_]+ [a-z]+"));
+    EXPECT_EQ(line.contains("_total "), line.ends_with(" counter")) << line;
+  }
+}
+
+TEST_F(Lag, ThePageOfMetricsPassesPromtool) {
+  constexpr int kNotFound = 127;
+  if (spawn({.arguments = {"promtool", "--version"}}).wait() == kNotFound) {
+    GTEST_SKIP() << "promtool is not on PATH, and the toolchain's Prometheus comes without it";
+  }
+  Weir& run = drain_one_transaction();
+  run.await_metric("weir_kafka_source_committed_offset", kKeys + 2);
+  const std::string page = http_get(run.metrics_port(), "/metrics");
+  Process& promtool = spawn({.arguments = {"promtool", "check", "metrics"}, .input = page});
+  EXPECT_EQ(promtool.wait(), 0);
+}
+
+TEST_F(Lag, FollowsThePositionWhileALongIntervalLeavesTheGroupStale) {
+  create_topics({.input_partitions = 1});
+  admin.set_group_offsets(name, input, {0});
+  job.config[kInterval] = "10min";
+  feed(500);
+  Weir& run = start();
+  run.await_metric(kPosition, 500);
+  EXPECT_EQ(run.metric(kLagMax), 0);
+  EXPECT_EQ(run.metric(kLagSeconds), 0);
+  EXPECT_THAT(admin.group_offsets(name, input), ElementsAre(0));
+}
+
+TEST_F(Lag, O5IsZeroThenRisesBehindABlockedSinkThenIsAbsentInAnOutage) {
   create_topics({.input_partitions = 1});
   job.sink["properties.compression.type"] = "lz4";
   use_proxy();
@@ -383,6 +490,7 @@ TEST_F(Lag, IsZeroThenRisesBehindABlockedSinkThenIsAbsentInAnOutage) {
   run.await_running();
   EXPECT_EQ(run.metric(kLagMax), 0);
   EXPECT_EQ(run.metric(kLag), 0);
+  EXPECT_EQ(run.metric(kLagSeconds), 0);
 
   proxy.add({Api::kProduce, Fault::kStall});
   // Far more than the sink buffers, so that the source has to stop.
@@ -395,9 +503,18 @@ TEST_F(Lag, IsZeroThenRisesBehindABlockedSinkThenIsAbsentInAnOutage) {
   run.await("the lag shows", [&] { return shows_end_at(kRows); });
   writer.write(input, make_rows(1000));
   run.await("the lag rises", [&] { return shows_end_at(kRows + 1000); });
+  run.await("it rises in seconds too, with no new row",
+            [&, before = run.metric(kLagSeconds).value()] {
+              return run.metric(kLagSeconds) > before + 1;
+            });
+  grow_input(2);
+  writer.write(input, on_partition(1, make_rows(7)));
+  run.await("a new partition has its lag",
+            [&] { return run.metric(kLag, "partition=\"1\"") == 7; });
   proxy.cut();
   run.await_metric(kLagMax, std::nullopt);
   EXPECT_EQ(run.metric(kLag), std::nullopt);
+  EXPECT_EQ(run.metric(kLagSeconds), std::nullopt);
 }
 
 TEST_F(Lag, LeavesOutAnOpenUpstreamTransactionWhichTheLogEndShows) {

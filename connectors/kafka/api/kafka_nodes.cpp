@@ -157,7 +157,7 @@ OptionMap table_options_of(const api::NodeSpec& spec, std::string_view own_prefi
     const bool is_own = key == "topic" || key == "topic-pattern" ||
                         key.starts_with(kPropertiesPrefix) || key.starts_with(own_prefix);
     // The stream's own settings stand for these.
-    if (!is_own || key.ends_with(".parallelism") || key.starts_with("scan.watermark.")) {
+    if (!is_own || key.ends_with(".parallelism")) {
       OptionReader(options).fail(key, "is only for SQL tables");
     }
   }
@@ -180,17 +180,14 @@ void plan_source(const api::NodeSpec& spec, const api::PlanContext& context, Nod
         "'scan.errors.policy' = 'dead-letter' is for SQL tables; in C++, catch the failure in the "
         "deserializer and send the record to a side output");
   }
-  config.idle_timeout = event_time.idle_timeout();
+  if (event_time.idle_timeout()) config.idle_timeout = event_time.idle_timeout();
   config.make_object_decoder = [spec, event_time](const OperatorContext& subtask) {
     return std::make_unique<UserDecoder>(spec, event_time, subtask);
   };
 
   node.uid = "source:" + api::identity_of_source(spec);
-  node.details = {fmt::format("kafka topic '{}', {}", fmt::join(config.topics, "', '"),
-                              to_string(config.isolation)),
-                  fmt::format("from {}, {}", config.start.to_string(),
-                              config.bound ? "to " + config.bound->to_string() : "unbounded"),
-                  event_time.to_string()};
+  node.details = describe(config);
+  node.details.push_back(event_time.to_string());
   node.factory = make_source(std::move(config));
 }
 

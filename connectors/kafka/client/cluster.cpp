@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -118,6 +119,17 @@ rd_kafka_resp_err_t query_every_leader(rd_kafka_t* client, rd_kafka_topic_partit
                                                           : code;
 }
 
+TopicInfo info_of(const rd_kafka_TopicDescription_t* topic) {
+  std::size_t partitions = 0;
+  rd_kafka_TopicDescription_partitions(topic, &partitions);
+  const rd_kafka_Uuid_t* id = rd_kafka_TopicDescription_topic_id(topic);
+  const auto high = static_cast<std::uint64_t>(rd_kafka_Uuid_most_significant_bits(id));
+  const auto low = static_cast<std::uint64_t>(rd_kafka_Uuid_least_significant_bits(id));
+  return {.name = rd_kafka_TopicDescription_name(topic),
+          .id = (high | low) == 0 ? "" : fmt::format("{:016x}{:016x}", high, low),
+          .partitions = static_cast<std::int32_t>(partitions)};
+}
+
 Properties with_isolation(Properties properties, Isolation isolation) {
   properties["isolation.level"] = to_string(isolation);
   return properties;
@@ -172,52 +184,86 @@ std::string Cluster::id() {
   }
 }
 
-std::optional<TopicInfo> Cluster::find_topic(const std::string& name) {
-  const char* names = name.c_str();
+std::vector<std::string> Cluster::topic_names() {
+  const Deadline deadline(patience_, cancelled_);
+  std::vector<std::string> names;
+  keep_trying(*handle_, deadline, "list the topics", [&]() -> Outcome {
+    const rd_kafka_metadata_t* metadata = nullptr;
+    const rd_kafka_resp_err_t code =
+        rd_kafka_metadata(handle_->get(), 1, nullptr, &metadata, next_wait_ms(deadline, 5s));
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return {code};
+    const std::unique_ptr<const rd_kafka_metadata_t, Deleter<rd_kafka_metadata_destroy>> owner(
+        metadata);
+    for (const auto& topic : std::span(metadata->topics, metadata->topic_cnt)) {
+      names.emplace_back(topic.topic);
+    }
+    return {};
+  });
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<TopicInfo> Cluster::describe(const std::vector<std::string>& names) {
+  if (names.empty()) return {};
+  std::vector<const char*> pointers;
+  pointers.reserve(names.size());
+  for (const std::string& name : names) pointers.push_back(name.c_str());
   const std::unique_ptr<rd_kafka_TopicCollection_t, Deleter<rd_kafka_TopicCollection_destroy>>
-      topics(rd_kafka_TopicCollection_of_topic_names(&names, 1));
-  std::optional<TopicInfo> info;
+      topics(rd_kafka_TopicCollection_of_topic_names(pointers.data(), pointers.size()));
+  std::map<std::string, TopicInfo> found;
   administer(
-      *handle_, Deadline(patience_, cancelled_), "describe topic " + quote(name),
+      *handle_, Deadline(patience_, cancelled_),
+      names.size() == 1 ? "describe topic " + quote(names[0]) : "describe the topics",
       [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* replies) {
         rd_kafka_DescribeTopics(handle_->get(), topics.get(), options, replies);
       },
       [&](rd_kafka_event_t* reply) -> Outcome {
         std::size_t count = 0;
-        const auto** found = rd_kafka_DescribeTopics_result_topics(
+        const auto** all = rd_kafka_DescribeTopics_result_topics(
             rd_kafka_event_DescribeTopics_result(reply), &count);
-        if (count != 1) return {RD_KAFKA_RESP_ERR__PARTIAL};
-        const rd_kafka_resp_err_t code =
-            rd_kafka_error_code(rd_kafka_TopicDescription_error(found[0]));
-        if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return {};
-        if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) {
-          throw handle_->denial(
-              "describe topic " + quote(name),
-              fmt::format("DESCRIBE on topic {}, which comes with the READ that a "
-                          "source needs and the WRITE that a sink needs",
-                          quote(name)));
+        if (count != names.size()) return {RD_KAFKA_RESP_ERR__PARTIAL};
+        for (const rd_kafka_TopicDescription_t* topic : std::span(all, count)) {
+          const std::string name = rd_kafka_TopicDescription_name(topic);
+          const rd_kafka_resp_err_t code =
+              rd_kafka_error_code(rd_kafka_TopicDescription_error(topic));
+          if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) {
+            throw handle_->denial(
+                "describe topic " + quote(name),
+                fmt::format("DESCRIBE on topic {}, which comes with the READ that a "
+                            "source needs and the WRITE that a sink needs",
+                            quote(name)));
+          }
+          if (code != RD_KAFKA_RESP_ERR_NO_ERROR &&
+              code != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) {
+            if (count == 1) return {code};
+            return {code, fmt::format("{}, for topic '{}'", rd_kafka_err2str(code), name)};
+          }
+          found[name] = code == RD_KAFKA_RESP_ERR_NO_ERROR ? info_of(topic) : TopicInfo{name};
         }
-        if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return {code};
-        rd_kafka_TopicDescription_partitions(found[0], &count);
-        const rd_kafka_Uuid_t* id = rd_kafka_TopicDescription_topic_id(found[0]);
-        const auto high = static_cast<std::uint64_t>(rd_kafka_Uuid_most_significant_bits(id));
-        const auto low = static_cast<std::uint64_t>(rd_kafka_Uuid_least_significant_bits(id));
-        info = {.name = name,
-                .id = (high | low) == 0 ? "" : fmt::format("{:016x}{:016x}", high, low),
-                .partitions = static_cast<std::int32_t>(count)};
         return {};
       });
-  return info;
+  std::vector<TopicInfo> infos;
+  infos.reserve(names.size());
+  for (const std::string& name : names) infos.push_back(found.at(name));
+  return infos;
+}
+
+std::vector<TopicInfo> Cluster::describe_patiently(const std::vector<std::string>& names) {
+  const Deadline deadline(2s, cancelled_);
+  while (true) {
+    std::vector<TopicInfo> infos = describe(names);
+    if (std::ranges::all_of(infos, &TopicInfo::exists) || deadline.expired()) return infos;
+    deadline.back_off(50ms);
+  }
+}
+
+std::optional<TopicInfo> Cluster::find_topic(const std::string& name) {
+  const TopicInfo info = describe({name}).front();
+  return info.exists() ? std::optional(info) : std::nullopt;
 }
 
 TopicInfo Cluster::topic(const std::string& name) {
-  // A topic that was made a moment ago may not have reached the broker that we ask.
-  const Deadline deadline(2s, cancelled_);
-  while (true) {
-    if (std::optional<TopicInfo> info = find_topic(name)) return *info;
-    if (deadline.expired()) break;
-    deadline.back_off(50ms);
-  }
+  if (TopicInfo info = describe_patiently({name}).front(); info.exists()) return info;
   throw PermanentError(handle_
                            ->error("use topic " + quote(name), RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION,
                                    "the topic does not exist")

@@ -25,6 +25,8 @@ struct TopicInfo {
   /// Changes when the topic is deleted and made again. Empty if the brokers keep none.
   std::string id;
   std::int32_t partitions = 0;
+
+  bool exists() const { return partitions > 0; }
 };
 
 std::vector<TopicPartition> partitions_of(const std::vector<TopicInfo>& topics);
@@ -44,6 +46,13 @@ class Cluster {
   /// Makes first contact, and so gives up sooner than the other calls.
   std::string id();
 
+  /// Of all the topics that we are allowed to see. On a large cluster this is costly.
+  std::vector<std::string> topic_names();
+  /// In the order of `names`. A topic that does not exist has no partitions.
+  std::vector<TopicInfo> describe(const std::vector<std::string>& names);
+  /// The same, but it keeps asking for a moment while one is missing: the broker that answers may
+  /// not have heard of a new topic yet.
+  std::vector<TopicInfo> describe_patiently(const std::vector<std::string>& names);
   std::optional<TopicInfo> find_topic(const std::string& name);
   /// Throws PermanentError if there is no such topic.
   TopicInfo topic(const std::string& name);

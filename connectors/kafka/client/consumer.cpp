@@ -14,7 +14,8 @@ namespace {
 /// The client reads only with a group, though it neither joins this one nor commits to it.
 constexpr std::string_view kNoGroup = "weir-unused";
 
-Properties consumer_properties(Properties properties, Isolation isolation) {
+Properties consumer_properties(Properties properties, Isolation isolation,
+                               Consumer::Pausing pausing) {
   properties["isolation.level"] = to_string(isolation);
   properties["auto.offset.reset"] = "error";
   properties["enable.auto.commit"] = "false";
@@ -26,8 +27,9 @@ Properties consumer_properties(Properties properties, Isolation isolation) {
   properties["session.timeout.ms"] = "3000";
   properties.try_emplace("check.crcs", "true");
   // The defaults hold 64 MiB, and stop fetching for a whole second when that is reached.
-  properties.try_emplace("queued.min.messages", "20000");
-  properties.try_emplace("queued.max.messages.kbytes", "16384");
+  const bool is_per_partition = pausing == Consumer::Pausing::kOn;
+  properties.try_emplace("queued.min.messages", is_per_partition ? "5000" : "20000");
+  properties.try_emplace("queued.max.messages.kbytes", is_per_partition ? "2048" : "16384");
   properties.try_emplace("fetch.queue.backoff.ms", "5");
   // A fetch that waits on empty partitions also keeps the broker's other partitions waiting.
   properties.try_emplace("fetch.wait.max.ms", "100");
@@ -84,17 +86,20 @@ void Fetched::append_headers(std::size_t record, ByteBuffer& headers) const {
 }
 
 struct Consumer::State {
-  State(const Properties& properties, std::function<void()> ready)
+  struct Lane {
+    QueuePtr queue;
+    bool is_paused = false;
+  };
+
+  State(const Properties& properties, std::function<void()> ready, Pausing can_pause)
       : on_ready(std::move(ready)),
         has_group(properties.at("group.id") != kNoGroup),
+        pausing(can_pause),
         handle(RD_KAFKA_CONSUMER, properties),
         records(rd_kafka_queue_get_consumer(handle.get())),
         commits(rd_kafka_queue_new(handle.get())) {
-    if (!on_ready) return;
-    for (rd_kafka_queue_t* queue : {records.get(), commits.get()}) {
-      rd_kafka_queue_cb_event_enable(
-          queue, [](rd_kafka_t*, void* self) { static_cast<State*>(self)->on_ready(); }, this);
-    }
+    watch(records.get());
+    watch(commits.get());
   }
 
   ~State() {
@@ -102,6 +107,8 @@ struct Consumer::State {
     for (rd_kafka_queue_t* queue : {records.get(), commits.get()}) {
       rd_kafka_queue_cb_event_enable(queue, nullptr, nullptr);
     }
+    for (const Lane& lane : lanes)
+      rd_kafka_queue_cb_event_enable(lane.queue.get(), nullptr, nullptr);
   }
 
   void free_messages() {
@@ -123,6 +130,13 @@ struct Consumer::State {
       case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
         if (has_group) throw handle.error("commit offsets", event.err);
         return;
+      case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
+      case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
+      case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
+        if (event.rkt != nullptr && event.partition >= 0) {
+          return fetched.gaps.push_back({.partition = index_of(event), .is_unknown = true});
+        }
+        [[fallthrough]];
       default:
         // After a damaged batch the client skips ahead, so nothing read with it may be used.
         const std::string what =
@@ -137,30 +151,70 @@ struct Consumer::State {
     }
   }
 
+  void watch(rd_kafka_queue_t* queue) {
+    if (!on_ready) return;
+    rd_kafka_queue_cb_event_enable(
+        queue, [](rd_kafka_t*, void* self) { static_cast<State*>(self)->on_ready(); }, this);
+  }
+
+  /// The client's own way to pause throws away what it has fetched. A queue that is left alone
+  /// keeps that, and fetching stops once it is full.
+  void open_lane(const TopicPartition& partition) {
+    QueuePtr queue(
+        rd_kafka_queue_get_partition(handle.get(), partition.topic.c_str(), partition.partition));
+    if (!queue) throw handle.error("read " + partition.to_string(), rd_kafka_last_error());
+    rd_kafka_queue_forward(queue.get(), nullptr);
+    watch(queue.get());
+    lanes.resize(indexes.size());
+    lanes[indexes.at(partition)].queue = std::move(queue);
+  }
+
+  void take_messages(std::size_t most, Duration wait) {
+    messages.resize(most);
+    std::size_t count = 0;
+    const auto take_from = [&](rd_kafka_queue_t* queue, Duration patience) {
+      count += std::max<ssize_t>(
+          0, rd_kafka_consume_batch_queue(queue, static_cast<int>(patience.count()),
+                                          messages.data() + count, most - count));
+    };
+    take_from(records.get(), wait);
+    for (std::size_t tried = 0; tried < lanes.size() && count < most; ++tried) {
+      const Lane& lane = lanes[++last_lane %= lanes.size()];
+      if (!lane.is_paused) take_from(lane.queue.get(), Duration(0));
+    }
+    messages.resize(count);
+  }
+
   void check(rd_kafka_error_t* result) const {
     if (const ErrorPtr error{result}) throw handle.error("assign partitions", *error);
   }
 
   const std::function<void()> on_ready;
   const bool has_group;
+  const Pausing pausing;
   Handle handle;
   const QueuePtr records;
   const QueuePtr commits;
   std::map<TopicPartition, PartitionIndex> indexes;
+  /// By index, if partitions can be paused.
+  std::vector<Lane> lanes;
+  std::size_t last_lane = 0;
   /// These own the bytes that `fetched` points to.
   std::vector<rd_kafka_message_t*> messages;
   Fetched fetched;
 };
 
-Consumer::Consumer(Properties properties, Isolation isolation, std::function<void()> on_ready)
-    : state_(std::make_unique<State>(consumer_properties(std::move(properties), isolation),
-                                     std::move(on_ready))) {}
+Consumer::Consumer(Properties properties, Isolation isolation, std::function<void()> on_ready,
+                   Pausing pausing)
+    : state_(std::make_unique<State>(consumer_properties(std::move(properties), isolation, pausing),
+                                     std::move(on_ready), pausing)) {}
 
 Consumer::~Consumer() = default;
 
 void Consumer::assign(const Offsets& starts) {
   for (const auto& [partition, offset] : starts) {
     state_->indexes.try_emplace(partition, state_->indexes.size());
+    if (state_->pausing == Pausing::kOn) state_->open_lane(partition);
   }
   state_->check(rd_kafka_incremental_assign(state_->handle.get(), to_list(starts).get()));
 }
@@ -168,6 +222,10 @@ void Consumer::assign(const Offsets& starts) {
 void Consumer::release(const TopicPartition& partition) {
   state_->check(
       rd_kafka_incremental_unassign(state_->handle.get(), to_list({{partition, 0}}).get()));
+}
+
+void Consumer::set_paused(const TopicPartition& partition, bool is_paused) {
+  state_->lanes.at(state_->indexes.at(partition)).is_paused = is_paused;
 }
 
 const Fetched& Consumer::poll(std::size_t most_records, Duration wait) {
@@ -181,11 +239,8 @@ const Fetched& Consumer::poll(std::size_t most_records, Duration wait) {
   fetched.ends.clear();
   fetched.gaps.clear();
 
-  state.messages.resize(most_records);
-  const ssize_t count = rd_kafka_consume_batch_queue(
-      state.records.get(), static_cast<int>(wait.count()), state.messages.data(), most_records);
-  state.messages.resize(std::max<ssize_t>(count, 0));
-  if (count <= 0) state.handle.serve_events();
+  state.take_messages(most_records, wait);
+  if (state.messages.empty()) state.handle.serve_events();
 
   // Records come in long runs from one partition, so the look-up is rare.
   const rd_kafka_message_t* run = nullptr;

@@ -32,6 +32,8 @@ struct Fetched {
     PartitionIndex partition = 0;
     /// Set if a new leader lacks records that were read: other records may stand from here on.
     std::optional<Offset> cut_back_to;
+    /// The brokers know no such partition, as after its topic was deleted.
+    bool is_unknown = false;
   };
 
   /// One entry in each for every record.
@@ -70,14 +72,21 @@ struct CommitResult {
 /// wait for a broker only where they say so.
 class Consumer {
  public:
+  /// Being able to pause costs a buffer for each partition, in place of one for all.
+  enum class Pausing : std::uint8_t { kOff, kOn };
+
   /// `on_ready` runs on another thread when a poll that found nothing would now find something.
   /// commit() needs a 'group.id'. With one, polls throw if the ACLs deny the group.
-  Consumer(Properties properties, Isolation isolation, std::function<void()> on_ready = nullptr);
+  Consumer(Properties properties, Isolation isolation, std::function<void()> on_ready = nullptr,
+           Pausing pausing = Pausing::kOff);
   ~Consumer();
 
   /// Starts reading partitions, or moves within ones that have been released.
   void assign(const Offsets& starts);
   void release(const TopicPartition& partition);
+  /// Needs Pausing::kOn. Polls pass over a paused partition, and what was fetched of it is kept.
+  /// Resuming does not call `on_ready`.
+  void set_paused(const TopicPartition& partition, bool is_paused);
 
   /// The result and its views last until the next poll. Throws if records cannot be read.
   const Fetched& poll(std::size_t most_records, Duration wait = Duration(0));

@@ -4,12 +4,14 @@
 #include <utility>
 
 #include "connectors/kafka/source/source_coordinator.h"
+#include "connectors/kafka/source/source_explanation.h"
 #include "connectors/kafka/source/source_reader.h"
+#include "runtime/graph/partitioned_source.h"
 
 namespace weir::kafka {
 namespace {
 
-class KafkaSource final : public OperatorFactory {
+class KafkaSource final : public PartitionedSource {
  public:
   explicit KafkaSource(SourceConfig config) : config_(std::move(config)) {}
 
@@ -20,6 +22,14 @@ class KafkaSource final : public OperatorFactory {
   std::shared_ptr<Coordinator> create_coordinator(
       const CoordinatorContext& context) const override {
     return make_source_coordinator(config_, context);
+  }
+
+  std::string strategy() const override { return to_string(config_.assignor); }
+  std::optional<WatermarkAlignment> alignment() const override { return config_.alignment; }
+
+  std::vector<std::string> explain(std::size_t parallelism,
+                                   const OperatorState* saved) const override {
+    return explain_source(config_, parallelism, saved);
   }
 
  private:

@@ -78,24 +78,6 @@ void apply_reset(const SourceConfig& config, const std::vector<TopicPartition>& 
 
 }  // namespace
 
-std::string OffsetRule::to_string() const {
-  switch (kind) {
-    case Kind::kEarliest:
-      return "earliest-offset";
-    case Kind::kLatest:
-      return "latest-offset";
-    case Kind::kGroup:
-      return "group-offsets";
-    case Kind::kTimestamp:
-      return fmt::format("timestamp {}", epoch_millis);
-    case Kind::kSpecific:
-      break;
-  }
-  std::string text = "specific-offsets";
-  for (const auto& [partition, offset] : specific) text += fmt::format(" {}:{}", partition, offset);
-  return text;
-}
-
 Offsets resolve_start(const SourceConfig& config, const std::vector<TopicPartition>& partitions,
                       Cluster& cluster) {
   Offsets offsets = resolve(config, config.start, partitions, cluster);

@@ -10,8 +10,11 @@
 #include <vector>
 
 #include "connectors/kafka/client/cluster.h"
+#include "connectors/kafka/client/topic_pattern.h"
+#include "connectors/kafka/source/assignment.h"
 #include "runtime/graph/operator.h"
 #include "runtime/graph/watermark.h"
+#include "runtime/graph/watermark_group.h"
 #include "runtime/table/bad_rows.h"
 
 namespace weir::kafka {
@@ -38,13 +41,20 @@ struct SourceConfig {
   /// With the 'group.id', if there is one.
   Properties properties;
   Isolation isolation = Isolation::kCommitted;
+  /// One of these two is there.
   std::vector<std::string> topics;
+  std::optional<TopicPattern> pattern;
+  /// Where the table writes what it cannot use, which a pattern must not feed back to it.
+  std::vector<std::string> side_topics;
+  Assignor assignor = Assignor::kRange;
 
   OffsetRule start;
   /// Where to start if the group has no usable offset; none makes that an error.
   std::optional<OffsetRule::Kind> reset;
   std::optional<OffsetRule> bound;
   bool discovers_partitions = false;
+  /// How often the cluster's topics are listed for the pattern.
+  Duration listing_interval{0};
 
   CommitMode commit_mode = CommitMode::kNever;
   Duration commit_interval{0};
@@ -55,12 +65,22 @@ struct SourceConfig {
 
   /// How long a partition without lag must stay so before it stops holding event time back.
   std::optional<Duration> idle_timeout;
+  std::optional<WatermarkAlignment> alignment;
 
   /// One of these two is set.
   std::function<std::unique_ptr<RecordDecoder>()> make_decoder;
   std::function<std::unique_ptr<ObjectDecoder>(const OperatorContext&)> make_object_decoder;
   /// Empty if the table declares no watermark.
   WatermarkGeneratorFactory make_watermarks;
+
+  /// Whether a topic is listed, or matched by the pattern.
+  bool reads(const std::string& topic) const;
+  /// "topic 'a', 'b'", or "topics matching 'a.*'".
+  std::string input_text() const;
 };
+
+/// A source's first lines in a plan: what it reads, and from where to where. They feed the plan's
+/// fingerprint.
+std::vector<std::string> describe(const SourceConfig& config);
 
 }  // namespace weir::kafka

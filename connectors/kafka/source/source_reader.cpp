@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "base/log.h"
-#include "connectors/kafka/source/assignment.h"
 #include "connectors/kafka/source/metric_names.h"
 
 namespace weir::kafka {
@@ -30,16 +29,20 @@ SourceReader::SourceReader(const SourceConfig& config, const OperatorContext& co
     : config_(config),
       context_(context),
       offsets_lost_(context.metrics.counter(metric::kOffsetsLost)),
-      topics_(decode_source_identity(context.coordinator_state).topics),
+      identity_(decode_source_identity(context.coordinator_state)),
+      finder_(identity_, context.subtask, context.parallelism),
+      finder_for_gauges_(finder_),
       splits_(decode_splits(context.restored.bytes)),
       watermarks_(config.make_watermarks ? config.make_watermarks() : nullptr),
       emitter_(config, context, watermarks_),
       next_commit_(Clock::now() + config.commit_interval),
       watcher_(std::move(watcher)),
-      subscription_(watcher_->subscribe(context.wake)),
-      gauges_(context.metrics, *watcher_, splits_),
-      consumer_(reading_properties(config), config.isolation, context.wake),
-      committer_(consumer_, gauges_, context.metrics) {
+      gauges_(config, context.metrics, splits_),
+      consumer_(reading_properties(config), config.isolation, context.wake,
+                config.alignment ? Consumer::Pausing::kOn : Consumer::Pausing::kOff),
+      committer_(consumer_, gauges_, context.metrics),
+      pacer_(config, splits_, watermarks_, consumer_, gauges_),
+      subscription_(watcher_->subscribe([this](const TopicView& view) { on_view(view); })) {
   start_reading(0);
 }
 
@@ -51,7 +54,7 @@ void SourceReader::start_reading(std::size_t first_split) {
   for (std::size_t index = first_split; index < splits_.size(); ++index) {
     const Split& split = splits_[index];
     watermarks_.add_split(split.watermark);
-    last_active_at_.push_back(Clock::now());
+    pacer_.add_split();
     if (split.has_ended()) {
       watermarks_.end_split(index);
     } else {
@@ -68,10 +71,10 @@ Source::Status SourceReader::poll(Output& out) {
   const Fetched& fetched = consumer_.poll(std::min(config_.records_per_batch, out.batch_limit()));
   if (!fetched.positions.empty()) emit_records(fetched, out);
   for (const Fetched::Position& end : fetched.ends) advance(end.partition, end.offset);
-  for (const Fetched::Gap& gap : fetched.gaps)
-    gaps_[gap.partition] = {Clock::now(), gap.cut_back_to};
+  for (const Fetched::Gap& gap : fetched.gaps) gaps_.try_emplace(gap.partition, gap, Clock::now());
   follow_topics();
   watermarks_.publish(out);
+  const bool has_resumed = pacer_.align();
 
   committer_.poll();
   if (config_.commit_mode == CommitMode::kPeriodic && Clock::now() >= next_commit_) {
@@ -79,7 +82,7 @@ Source::Status SourceReader::poll(Output& out) {
     committer_.commit(positions());
   }
   if (config_.bound && splits_being_read_ == 0) return Status::kEnded;
-  return fetched.empty() ? Status::kWaiting : Status::kMore;
+  return fetched.empty() && !has_resumed ? Status::kWaiting : Status::kMore;
 }
 
 void SourceReader::emit_records(const Fetched& fetched, Output& out) {
@@ -94,10 +97,9 @@ void SourceReader::emit_records(const Fetched& fetched, Output& out) {
     while (stop && count > 0 && all[begin + count - 1].offset >= *stop) --count;
     if (count > 0) emitter_.emit(split, {splits_[split].partition, fetched, begin, count}, out);
     advance(partition, all[end - 1].offset + 1);
-    if (config_.idle_timeout) {
-      last_active_at_[split] = Clock::now();
-      watermarks_.set_idle(split, false);
-    }
+    gauges_.set_times(split, all[end - 1].offset, fetched.timestamp(end - 1),
+                      watermarks_.of_split(split));
+    pacer_.on_records(split);
   }
 }
 
@@ -113,56 +115,64 @@ void SourceReader::advance(PartitionIndex partition, Offset next_offset) {
   --splits_being_read_;
 }
 
+void SourceReader::on_view(const TopicView& view) {
+  if (config_.discovers_partitions) {
+    for (const Split& split : finder_for_gauges_.take_new(view)) gauges_.expect(split);
+  }
+  gauges_.follow(view);
+  context_.wake();
+}
+
 void SourceReader::follow_topics() {
   std::shared_ptr<const TopicView> view = watcher_->view();
   if (view == last_view_) return;
   last_view_ = view;
-  for (std::size_t i = 0; i < topics_.size(); ++i) {
-    if (view->topics[i].id == topics_[i].id && view->topics[i].partitions > 0) continue;
-    // Recovery looks again, and applies 'scan.data-loss.policy'.
-    throw TransientError(
-        fmt::format("topic {} was deleted while the job was reading it", quote(topics_[i].name)));
-  }
-  if (view->ranges.empty()) return;
+  check_for_deletion(*view);
+  if (!view->is_answered) return;
   if (config_.discovers_partitions) discover_partitions(*view);
-  if (config_.idle_timeout) find_idle_splits(*view);
+  if (config_.idle_timeout || config_.alignment) pacer_.follow(*view);
   std::erase_if(gaps_, [&](const auto& entry) {
     const auto& [partition, gap] = entry;
     if (view->asked_at < gap.noticed_at) return false;
-    resolve_gap(partition, gap, view->ranges.at(splits_[split_of_[partition]].partition));
+    resolve_gap(gap, view->ranges.at(splits_[split_of_[partition]].partition));
     return true;
   });
 }
 
+void SourceReader::check_for_deletion(const TopicView& view) const {
+  const TopicInfo* topic = finder_.find_deleted(view);
+  if (topic == nullptr) return;
+  const std::string loss =
+      fmt::format("topic {} was deleted while the job was reading it", quote(topic->name));
+  // Recovery looks again, and applies 'scan.data-loss.policy'. But it knows of a topic that this
+  // attempt has found only if a checkpoint came in between.
+  if (config_.skip_lost_records ||
+      std::ranges::contains(identity_.topics, topic->id, &TopicInfo::id)) {
+    throw TransientError(loss);
+  }
+  throw PermanentError(loss +
+                       ", so whatever the job had not committed of it is lost. To go on in such a "
+                       "case, set 'scan.data-loss.policy' to 'skip'");
+}
+
 void SourceReader::discover_partitions(const TopicView& view) {
   const std::size_t known = splits_.size();
-  for (std::size_t i = 0; i < topics_.size(); ++i) {
-    for (std::int32_t& next = topics_[i].partitions; next < view.topics[i].partitions; ++next) {
-      if (owner_of_new_partition(next, context_.parallelism) != context_.subtask) continue;
-      const TopicPartition partition{topics_[i].name, next};
-      log::info("Found and reading " + partition.to_string());
-      splits_.push_back({.partition = partition, .next_offset = view.ranges.at(partition).start});
-      gauges_.add_split(splits_.back());
-    }
+  for (const Split& split : finder_.take_new(view)) {
+    log::info("Found and reading " + split.partition.to_string());
+    splits_.push_back(split);
+    gauges_.add_split(split);
   }
   if (splits_.size() > known) start_reading(known);
 }
 
-/// By the brokers' word, so that neither back-pressure nor an outage makes a partition idle.
-void SourceReader::find_idle_splits(const TopicView& view) {
-  for (std::size_t index = 0; index < splits_.size(); ++index) {
-    const auto range = view.ranges.find(splits_[index].partition);
-    watermarks_.set_idle(index,
-                         range != view.ranges.end() &&
-                             range->second.readable_end <= splits_[index].next_offset &&
-                             view.asked_at >= last_active_at_[index] + *config_.idle_timeout);
-  }
-}
-
-void SourceReader::resolve_gap(PartitionIndex partition, const Gap& gap, const LogRange& range) {
-  const std::size_t index = split_of_[partition];
+void SourceReader::resolve_gap(const Gap& gap, const LogRange& range) {
+  const std::size_t index = split_of_[gap.partition];
   Split& split = splits_[index];
   if (split.has_ended()) return;
+  if (gap.is_unknown) {
+    throw TransientError(
+        fmt::format("cannot read {}: a broker does not know it", split.partition.to_string()));
+  }
   const Offset wanted = split.next_offset;
   const Offset available = std::clamp(std::min(wanted, gap.cut_back_to.value_or(wanted)),
                                       range.start, range.high_watermark);
@@ -181,7 +191,7 @@ void SourceReader::resolve_gap(PartitionIndex partition, const Gap& gap, const L
     offsets_lost_.add(std::abs(available - wanted));
     split.next_offset = std::min(wanted, available);
     gauges_.set_position(index, split.next_offset);
-    advance(partition, available);
+    advance(gap.partition, available);
     if (split.has_ended()) return;
   }
   consumer_.release(split.partition);

@@ -21,6 +21,8 @@ std::string encode(const SourceIdentity& identity) {
   stored::Source source;
   source.set_cluster_id(identity.cluster_id);
   source.set_bound(identity.bound);
+  source.set_pattern(identity.pattern);
+  source.mutable_turns()->Assign(identity.turns.begin(), identity.turns.end());
   for (const TopicInfo& info : identity.topics) {
     stored::Source::Topic& topic = *source.add_topics();
     topic.set_name(info.name);
@@ -32,7 +34,10 @@ std::string encode(const SourceIdentity& identity) {
 
 SourceIdentity decode_source_identity(std::string_view bytes) {
   const auto source = parse<stored::Source>(bytes);
-  SourceIdentity identity{.cluster_id = source.cluster_id(), .bound = source.bound()};
+  SourceIdentity identity{.cluster_id = source.cluster_id(),
+                          .bound = source.bound(),
+                          .pattern = source.pattern(),
+                          .turns = {source.turns().begin(), source.turns().end()}};
   for (const stored::Source::Topic& topic : source.topics()) {
     identity.topics.push_back(
         {.name = topic.name(), .id = topic.id(), .partitions = topic.partitions()});
@@ -49,6 +54,7 @@ std::string encode(const std::vector<Split>& splits) {
     saved.set_next_offset(split.next_offset);
     if (split.stop_offset) saved.set_stop_offset(*split.stop_offset);
     saved.set_watermark(split.watermark);
+    saved.set_topic_id(split.topic_id);
   }
   return subtask.SerializeAsString();
 }
@@ -62,6 +68,7 @@ std::vector<Split> decode_splits(std::string_view bytes) {
         .next_offset = saved.next_offset(),
         .stop_offset = saved.has_stop_offset() ? std::optional(saved.stop_offset()) : std::nullopt,
         .watermark = saved.watermark(),
+        .topic_id = saved.topic_id(),
     });
   }
   return splits;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,8 @@ struct Split {
   /// For a bounded source, the first offset that is not read.
   std::optional<Offset> stop_offset;
   Watermark watermark = kNoWatermark;
+  /// Empty if the SourceIdentity has it.
+  std::string topic_id;
 
   bool has_ended() const { return stop_offset && next_offset >= *stop_offset; }
   bool operator==(const Split&) const = default;
@@ -28,6 +31,10 @@ struct SourceIdentity {
   std::vector<TopicInfo> topics;
   /// OffsetRule::to_string() of the bound, if there is one.
   std::string bound;
+  /// The text of the pattern, if there is one.
+  std::string pattern;
+  /// See turns_after().
+  std::vector<std::size_t> turns;
 };
 
 /// The stored forms are in source_state.proto. Decoding throws PermanentError.

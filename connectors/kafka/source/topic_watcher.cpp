@@ -1,8 +1,13 @@
 #include "connectors/kafka/source/topic_watcher.h"
 
+#include <algorithm>
+#include <set>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "base/blocking.h"
+#include "base/log.h"
 
 namespace weir::kafka {
 namespace {
@@ -21,8 +26,10 @@ Properties without_group(Properties properties) {
 }  // namespace
 
 TopicWatcher::TopicWatcher(const SourceConfig& config, std::vector<TopicInfo> topics)
-    : reader_(without_group(config.properties), config.isolation, stop_.get_token(), kPatience),
-      topics_(std::move(topics)) {
+    : config_(config),
+      reader_(without_group(config.properties), config.isolation, stop_.get_token(), kPatience),
+      topics_(std::move(topics)),
+      next_listing_(Clock::now() + config.listing_interval) {
   if (config.isolation == Isolation::kCommitted) {
     uncommitted_reader_.emplace(without_group(config.properties), Isolation::kUncommitted,
                                 stop_.get_token(), kPatience);
@@ -35,16 +42,17 @@ TopicWatcher::TopicWatcher(const SourceConfig& config, std::vector<TopicInfo> to
 }
 
 std::shared_ptr<const TopicView> TopicWatcher::view() const {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(view_mutex_);
   return view_;
 }
 
-TopicWatcher::Subscription TopicWatcher::subscribe(std::function<void()> listener) {
-  const std::scoped_lock lock(mutex_);
+TopicWatcher::Subscription TopicWatcher::subscribe(Listener listener) {
+  const std::scoped_lock lock(listeners_mutex_);
+  listener(*view());
   const std::size_t key = ++subscriptions_;
   listeners_[key] = std::move(listener);
   return {this, [this, key](void*) {
-            const std::scoped_lock relock(mutex_);
+            const std::scoped_lock relock(listeners_mutex_);
             listeners_.erase(key);
           }};
 }
@@ -54,20 +62,42 @@ void TopicWatcher::run() {
 }
 
 void TopicWatcher::ask() {
+  if (config_.pattern && config_.discovers_partitions && Clock::now() >= next_listing_)
+    list_topics();
   TopicView view{.asked_at = Clock::now()};
   // A failure only leaves the ranges unknown. Reading the records reports what matters.
   const auto error = error_from([&] {
     // The description comes second, so the ranges are never those of a topic made again unnoticed.
     do {
-      if (error_from([&] { view.ranges = query_ranges(); })) view.ranges.clear();
+      view.is_answered = !error_from([&] { view.ranges = query_ranges(); });
     } while (describe_topics());
   });
-  if (error) view.ranges.clear();
+  if (error) view.is_answered = false;
+  if (!view.is_answered) view.ranges.clear();
   view.topics = topics_;
 
-  const std::scoped_lock lock(mutex_);
-  view_ = std::make_shared<const TopicView>(std::move(view));
-  for (const auto& [key, listener] : listeners_) listener();
+  const auto shared = std::make_shared<const TopicView>(std::move(view));
+  const std::scoped_lock lock(listeners_mutex_);
+  {
+    const std::scoped_lock view_lock(view_mutex_);
+    view_ = shared;
+  }
+  for (const auto& [key, listener] : listeners_) listener(*shared);
+}
+
+/// Adds the topics that have come to match, as yet without their partitions.
+void TopicWatcher::list_topics() {
+  std::set<std::string> known;
+  for (const TopicInfo& topic : topics_) known.insert(topic.name);
+  const auto error = error_from([&] {
+    for (const std::string& name : reader_.topic_names()) {
+      if (!known.contains(name) && config_.reads(name)) topics_.push_back({.name = name});
+    }
+  });
+  next_listing_ = Clock::now() + config_.listing_interval;
+  if (error && !stop_.stop_requested()) {
+    log::warn(fmt::format("Cannot look for new {}: {}", config_.input_text(), error->what()));
+  }
 }
 
 std::map<TopicPartition, LogRange> TopicWatcher::query_ranges() {
@@ -83,11 +113,23 @@ std::map<TopicPartition, LogRange> TopicWatcher::query_ranges() {
 
 /// Returns whether any has changed.
 bool TopicWatcher::describe_topics() {
+  std::vector<std::string> names;
+  names.reserve(topics_.size());
+  for (const TopicInfo& topic : topics_) names.push_back(topic.name);
+  std::vector<TopicInfo> described = reader_.describe(names);
+  const auto is_still_there = [](const TopicInfo& then, const TopicInfo& now) {
+    return now.exists() || !then.exists();
+  };
+  if (!std::ranges::equal(topics_, described, is_still_there)) {
+    described = reader_.describe_patiently(names);
+  }
+
   bool has_changed = false;
-  for (TopicInfo& topic : topics_) {
-    const TopicInfo now = reader_.find_topic(topic.name).value_or(TopicInfo{.name = topic.name});
+  for (std::size_t i = 0; i < topics_.size(); ++i) {
+    TopicInfo& topic = topics_[i];
+    const TopicInfo& now = described[i];
     // A broker that has not heard of new partitions yet does not take them away.
-    if (now.id == topic.id && now.partitions > 0 && now.partitions <= topic.partitions) continue;
+    if (now.id == topic.id && now.exists() && now.partitions <= topic.partitions) continue;
     has_changed |= now.id != topic.id || now.partitions != topic.partitions;
     topic = now;
   }

@@ -26,9 +26,11 @@ struct LogRange {
 struct TopicView {
   /// When the round began.
   TimePoint asked_at;
-  /// As described after the ranges were. A deleted topic has no partitions.
+  /// As described after the ranges were. Topics keep their places from round to round, and new
+  /// ones come last. A deleted topic has no partitions.
   std::vector<TopicInfo> topics;
-  /// Empty if the brokers did not answer.
+  bool is_answered = false;
+  /// Of every partition of `topics`; or of none, if the brokers did not answer.
   std::map<TopicPartition, LogRange> ranges;
 };
 
@@ -39,31 +41,36 @@ class TopicWatcher {
  public:
   /// Keeps a listener registered.
   using Subscription = std::shared_ptr<void>;
+  using Listener = std::function<void(const TopicView&)>;
 
   /// Blocks for the first round. `config` must outlive it.
   TopicWatcher(const SourceConfig& config, std::vector<TopicInfo> topics);
 
   std::shared_ptr<const TopicView> view() const;
 
-  /// `listener` runs on the watcher's thread after each round. The subscription must not outlive
-  /// the watcher.
-  [[nodiscard]] Subscription subscribe(std::function<void()> listener);
+  /// `listener` runs at once, and then on the watcher's thread after each round. The subscription
+  /// must not outlive the watcher.
+  [[nodiscard]] Subscription subscribe(Listener listener);
 
  private:
   void run();
   void ask();
   std::map<TopicPartition, LogRange> query_ranges();
+  void list_topics();
   bool describe_topics();
 
+  const SourceConfig& config_;
   std::stop_source stop_;
   Cluster reader_;
   /// Only needed if the source reads committed records.
   std::optional<Cluster> uncommitted_reader_;
   std::vector<TopicInfo> topics_;
+  TimePoint next_listing_;
 
-  mutable std::mutex mutex_;
+  mutable std::mutex view_mutex_;
   std::shared_ptr<const TopicView> view_;
-  std::map<std::size_t, std::function<void()>> listeners_;
+  std::mutex listeners_mutex_;
+  std::map<std::size_t, Listener> listeners_;
   std::size_t subscriptions_ = 0;
 
   std::jthread thread_;

@@ -71,12 +71,8 @@ class KafkaConnector final : public Connector {
     config.make_decoder = layout.plan_decoder(scan.columns);
     config.make_watermarks = scan.watermarks;
 
-    std::vector<std::string> details = {
-        fmt::format("kafka topic '{}', {}", fmt::join(config.topics, "', '"),
-                    to_string(config.isolation)),
-        fmt::format("from {}, {}", config.start.to_string(),
-                    config.bound ? "to " + config.bound->to_string() : "unbounded"),
-        layout.to_string()};
+    std::vector<std::string> details = describe(config);
+    details.push_back(layout.to_string());
     return {.uid = "source:" + table.name,
             .details = std::move(details),
             .factory = make_source(std::move(config)),

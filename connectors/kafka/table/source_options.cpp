@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -45,7 +46,7 @@ OffsetRule parse_rule(Kind kind, const OptionReader& options, const SourceConfig
     rule.epoch_millis =
         *options.integer("timestamp-millis", 0, std::numeric_limits<std::int64_t>::max());
   } else if (kind == Kind::kSpecific) {
-    if (config.topics.size() > 1) options.fail("mode", "'specific-offsets' needs a single topic");
+    if (config.topics.size() != 1) options.fail("mode", "'specific-offsets' needs a single topic");
     rule.specific = parse_specific_offsets(options);
   } else if (kind == Kind::kGroup && !config.properties.contains("group.id")) {
     throw OptionError(
@@ -91,6 +92,7 @@ void parse_offsets(const OptionMap& all, SourceConfig& config) {
               options.integer("properties.partition.discovery.interval.ms", -1, kLargestInt)
                   .value_or(10'000)));
   config.discovers_partitions = discovery > 0ms && !bound;
+  config.listing_interval = discovery;
 }
 
 void parse_commits(const OptionReader& properties, const PlanningContext& context,
@@ -110,17 +112,28 @@ void parse_commits(const OptionReader& properties, const PlanningContext& contex
   if (!checkpointing && automatic) config.commit_mode = CommitMode::kPeriodic;
 }
 
-void check_assignment_strategy(const OptionReader& properties) {
+Assignor parse_assignor(const OptionReader& properties) {
   constexpr std::string_view kKey = "partition.assignment.strategy";
-  // Kafka takes a list, and uses the first.
+  // A group takes the first in the list that all its members have.
   const std::vector<std::string> names = split_list(properties.text(kKey).value_or("range"), ',');
-  if (names.empty() || (!equals_ignore_case(names.front(), "range") &&
-                        names.front() != "org.apache.kafka.clients.consumer.RangeAssignor")) {
-    properties.fail(kKey, "must be 'range': other strategies are not supported yet");
+  const std::string name = names.empty() ? "" : names.front();
+  std::vector<std::string> known;
+  for (const auto& [assignor, java] :
+       {std::pair(Assignor::kRange, "Range"), std::pair(Assignor::kRoundRobin, "RoundRobin"),
+        std::pair(Assignor::kSticky, "Sticky"),
+        std::pair(Assignor::kCooperativeSticky, "CooperativeSticky")}) {
+    for (const std::string& spelling :
+         {to_string(assignor), fmt::format("org.apache.kafka.clients.consumer.{}Assignor", java)}) {
+      if (equals_ignore_case(name, spelling)) return assignor;
+      known.push_back(spelling);
+    }
   }
+  properties.fail(kKey, fmt::format("must be 'range', 'roundrobin', 'sticky', 'cooperative-sticky' "
+                                    "or the Java class of one of them, not {}{}",
+                                    quote(name), did_you_mean(name, known)));
 }
 
-void parse_policies(const OptionMap& all, Notices& notices, SourceConfig& config) {
+void parse_policies(const OptionMap& all, SourceConfig& config) {
   const OptionReader options(all, "scan.");
   if (options.has("late.topic")) options.fail("late.topic", "is not supported yet");
   const auto skips = [&](std::string_view key) {
@@ -128,9 +141,37 @@ void parse_policies(const OptionMap& all, Notices& notices, SourceConfig& config
   };
   config.bad_records = parse_bad_row_policy(all);
   config.skip_lost_records = skips("data-loss.policy");
-  for (const auto& [key, value] : all) {
-    if (!key.starts_with("scan.watermark.")) continue;
-    notices.push_back(quote(key) + " has no effect: nothing in this job waits for event time");
+}
+
+std::optional<WatermarkAlignment> parse_alignment(const OptionReader& options) {
+  if (!options.has("group") && !options.has("max-drift") && !options.has("update-interval")) {
+    return std::nullopt;
+  }
+  WatermarkAlignment alignment{.group = options.required("group")};
+  options.required("max-drift");
+  alignment.max_drift = *options.duration("max-drift");
+  alignment.update_interval =
+      options.duration("update-interval").value_or(alignment.update_interval);
+  if (alignment.update_interval == 0ms) options.fail("update-interval", "must be more than zero");
+  return alignment;
+}
+
+void parse_watermarks(const OptionMap& all, const PlanningContext& context, SourceConfig& config) {
+  const OptionReader options(all, "scan.watermark.");
+  // Either way, a watermark follows every batch.
+  options.choice<bool>("emit.strategy", {{"on-periodic", false}, {"on-event", true}});
+  config.idle_timeout =
+      options.has("idle-timeout") ? options.duration("idle-timeout") : context.source_idle_timeout;
+  if (config.idle_timeout == 0ms) config.idle_timeout.reset();
+  config.alignment = parse_alignment(OptionReader(all, "scan.watermark.alignment."));
+}
+
+void parse_input(const OptionReader& options, SourceConfig& config) {
+  TopicChoice choice = parse_topic_choice(options);
+  config.topics = std::move(choice.names);
+  config.pattern = std::move(choice.pattern);
+  for (const char* key : {"scan.errors.topic", "scan.late.topic"}) {
+    if (const auto topic = options.text(key)) config.side_topics.emplace_back(trim(*topic));
   }
 }
 
@@ -145,15 +186,16 @@ SourceConfig parse_source_options(const OptionMap& options, const PlanningContex
               .choice<Isolation>("isolation.level", {{"read_committed", Isolation::kCommitted},
                                                      {"read_uncommitted", Isolation::kUncommitted}})
               .value_or(Isolation::kCommitted),
-      .topics = parse_topics(OptionReader(options))};
+      .assignor = parse_assignor(properties)};
+  parse_input(OptionReader(options), config);
   if (properties.has("group.id")) config.properties["group.id"] = properties.required("group.id");
   if (const auto most = properties.integer("max.poll.records", 1, kLargestInt)) {
     config.records_per_batch = std::min(config.records_per_batch, static_cast<std::size_t>(*most));
   }
-  check_assignment_strategy(properties);
   parse_offsets(options, config);
   parse_commits(properties, context, config);
-  parse_policies(options, context.notices, config);
+  parse_policies(options, config);
+  parse_watermarks(options, context, config);
   return config;
 }
 

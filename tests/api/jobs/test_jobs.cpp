@@ -79,6 +79,24 @@ void windows(weir::Environment& env) {
   stream.sink_to(exactly_once_output(env)).set_parallelism(2);
 }
 
+/// Counts each value in windows of a minute, over the topics that start with the input's name.
+void bounded_windows(weir::Environment& env) {
+  const auto source =
+      weir::KafkaSource<Text>()
+          .set_bootstrap_servers(env.parameter("bootstrap"))
+          .set_option("topic-pattern", env.parameter("input") + ".*")
+          .set_option("scan.watermark.alignment.group", "all")
+          .set_option("scan.watermark.alignment.max-drift", "1s")
+          .set_group_id(env.parameter("input"))
+          .set_bounded(weir::OffsetsInitializer::latest())
+          .set_value_deserializer([](std::string_view value) { return Text(value); });
+  env.from_source(source, weir::WatermarkStrategy<Text>::for_monotonous_timestamps(), "keys")
+      .key_by(itself)
+      .window(weir::TumblingEventTimeWindows::of(1min))
+      .aggregate(Count(), describe)
+      .sink_to(exactly_once_output(env));
+}
+
 void slow(weir::Environment& env) {
   env.from_source(kafka_input(env), kNoWatermarks, "rows")
       .rebalance()
@@ -253,13 +271,11 @@ void throws(weir::Environment& env) {
 }
 
 void pick(weir::Environment& env) {
-  const std::map<Text, void (*)(weir::Environment&)> jobs = {{"windows", windows},
-                                                             {"slow", slow},
-                                                             {"copy", copy},
-                                                             {"route", route},
-                                                             {"files", files},
-                                                             {"throws", throws},
-                                                             {"empty", [](weir::Environment&) {}}};
+  const std::map<Text, void (*)(weir::Environment&)> jobs = {
+      {"windows", windows}, {"bounded-windows", bounded_windows},
+      {"slow", slow},       {"copy", copy},
+      {"route", route},     {"files", files},
+      {"throws", throws},   {"empty", [](weir::Environment&) {}}};
   env.enable_checkpointing(100ms);
   env.configure("restart-strategy.exponential-delay.initial-backoff", "10ms");
   jobs.at(env.parameter("job"))(env);

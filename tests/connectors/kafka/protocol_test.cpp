@@ -20,7 +20,6 @@
 #include "connectors/kafka/sink/redo_segment.h"
 #include "connectors/kafka/sink/replay_plan.h"
 #include "connectors/kafka/sink/sender.h"
-#include "connectors/kafka/source/assignment.h"
 #include "connectors/kafka/source/source_state.h"
 #include "state/checkpoint_store.h"
 #include "tests/support/errors.h"
@@ -421,27 +420,6 @@ TEST_F(SenderTest, AFullBacklogHoldsTheTaskAndThenWakesIt) {
   sender->close();
   EXPECT_TRUE(sender->has_room());
   EXPECT_EQ(wakes, 1);
-}
-
-TEST(Assignment, RangeGivesEvenRunsAndDiscoveryKeepsThemEven) {
-  std::vector<std::size_t> owners;
-  owners.reserve(7);
-  for (std::int32_t partition = 0; partition < 7; ++partition) {
-    owners.push_back(range_owner(partition, 7, 3));
-  }
-  EXPECT_THAT(owners, ElementsAre(0, 0, 0, 1, 1, 2, 2));
-
-  for (std::size_t subtasks = 1; subtasks <= 12; ++subtasks) {
-    for (std::int32_t partitions = 1; partitions <= 30; ++partitions) {
-      std::vector<int> shares(subtasks);
-      for (std::int32_t i = 0; i < partitions; ++i)
-        ++shares.at(range_owner(i, partitions, subtasks));
-      for (std::int32_t added = partitions; added < partitions + 15; ++added) {
-        ASSERT_LE(std::ranges::max(shares) - std::ranges::min(shares), 1);
-        ++shares.at(owner_of_new_partition(added, subtasks));
-      }
-    }
-  }
 }
 
 }  // namespace
