@@ -465,6 +465,19 @@ TEST_F(Acls, DeadLettersNeedWhatTheManualAdds) {
   EXPECT_EQ(read_all(refused).size(), 1U);
 }
 
+TEST_F(Acls, APatternMatchesOnlyTheTopicsThatTheyShow) {
+  admin.create_topic(input + "-hidden", 1);
+  writer.write(input + "-hidden", {{.key = "hidden", .value = "{", .partition = 0}});
+  job.source.erase("topic");
+  job.source["topic-pattern"] = input + ".*";
+  SecureBroker::allow(needed_acls());
+  connect(with_password("PLAIN"));
+  expect_exactly_once(start_and_commit_rows());
+
+  SecureBroker::allow({{"Topic", input + "-hidden", "DESCRIBE"}});
+  expect_refusal(with_password("PLAIN"), 1, {"READ on topic '" + input + "-hidden'"});
+}
+
 TEST_F(Acls, OnlyAJobThatUsesItsGroupNeedsIt) {
   std::vector<Acl> acls = needed_acls();
   std::erase_if(acls, [](const Acl& acl) { return acl.resource == "Group"; });
