@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "connectors/kafka/source/metric_names.h"
 #include "runtime/metrics/names.h"
+#include "runtime/table/bad_row_handler.h"
 
 namespace weir::cli {
 namespace {
@@ -36,7 +37,9 @@ Progress measure_progress(const JobGraph& graph, const MetricRegistry& metrics) 
   std::set<std::string> sinks;
   std::size_t source_subtasks = 0;
   for (const Node& node : graph.nodes()) {
-    sinks.insert(node.name);
+    const bool takes_letters =
+        !node.inputs.empty() && node.inputs[0].side_output == dead_letters::kTag;
+    if (!takes_letters) sinks.insert(node.name);
     for (const Edge& edge : node.inputs) sinks.erase(graph.nodes()[edge.node].name);
     if (node.inputs.empty()) {
       sources.insert(node.name);

@@ -1,6 +1,5 @@
 #include "runtime/table/bad_row_handler.h"
 
-#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -10,18 +9,13 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "runtime/data/row_kinds.h"
+#include "runtime/data/slice.h"
 #include "runtime/metrics/names.h"
 
 namespace weir {
 namespace {
 
 using namespace std::chrono_literals;
-
-RowBatch slice(const RowBatch& rows, std::size_t begin, std::size_t end) {
-  std::vector<RowIndex> indexes(end - begin);
-  std::iota(indexes.begin(), indexes.end(), static_cast<RowIndex>(begin));
-  return rows.take(indexes);
-}
 
 ColumnPtr one_value(std::string_view bytes) {
   Column column(Storage::kBytes);
@@ -32,9 +26,10 @@ ColumnPtr one_value(std::string_view bytes) {
 }  // namespace
 
 BadRowHandler::BadRowHandler(BadRowPolicy policy, ChangelogMode changelog,
-                             const OperatorContext& context)
+                             const OperatorContext& context, std::string purpose)
     : policy_(policy),
       changelog_(changelog),
+      purpose_(std::move(purpose)),
       rejected_(context.metrics.counter(metric::kRecordsRejected)) {}
 
 void BadRowHandler::emit_good_rows(const RowBatch& rows, const Step& step, Output& out) {
@@ -49,7 +44,7 @@ void BadRowHandler::emit_good_rows(const RowBatch& rows, const Step& step, Outpu
   if (!cause) {
     if (result) out.emit(result);
   } else if (rows.size() == 1) {
-    reject(rows, dead_letters::kFailedExpression, *cause, out);
+    reject(rows, dead_letters::kFailedExpression, *cause + ", " + purpose_, out);
   } else {
     // Taking out one row at a time would cost the square of a batch that is all bad.
     emit_good_rows(slice(rows, 0, rows.size() / 2), step, out);

@@ -32,7 +32,9 @@ inline constexpr std::string_view kFailedExpression = "weir.FailedExpression";
 /// dead letters. One instance serves one subtask.
 class BadRowHandler {
  public:
-  BadRowHandler(BadRowPolicy policy, ChangelogMode changelog, const OperatorContext& context);
+  /// `purpose` is added to the cause of a step's failure.
+  BadRowHandler(BadRowPolicy policy, ChangelogMode changelog, const OperatorContext& context,
+                std::string purpose);
 
   bool fails() const { return policy_ == BadRowPolicy::kFail; }
 
@@ -48,6 +50,7 @@ class BadRowHandler {
  private:
   const BadRowPolicy policy_;
   const ChangelogMode changelog_;
+  const std::string purpose_;
   Counter& rejected_;
   TimePoint next_log_;
   /// The origin of the last letter. A record with many bad rows gets one letter.

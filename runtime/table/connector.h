@@ -85,6 +85,8 @@ class Connector {
   /// The metadata that it knows, by key. The planner casts from and to a column's declared type, so
   /// the tables given to the calls below have these types.
   virtual Schema metadata() const { return {}; }
+  /// Whether this metadata, if it is written, decides where a row goes.
+  virtual bool places_rows_by(const std::string& /*metadata_key*/) const { return false; }
 
   virtual ConnectorPlan plan_source(const Table& table, const ScanRequest& scan,
                                     const PlanningContext& context) const = 0;

@@ -19,7 +19,7 @@ class CalcOperator final : public Operator {
   CalcOperator(ProgramPtr program, const OperatorContext& context)
       : program_(std::move(program)),
         filtered_(context.metrics.counter(metric::kRecordsFiltered)),
-        bad_rows_(program_->bad_rows, program_->changelog, context) {}
+        bad_rows_(program_->bad_rows, program_->changelog, context, program_->purpose) {}
 
   void process(const BatchPtr& batch, Output& out) override {
     const auto step = [this](const RowBatch& input) -> BatchPtr {

@@ -27,6 +27,8 @@ struct CalcProgram {
   bool drops_nulls = false;
 
   BadRowPolicy bad_rows = BadRowPolicy::kFail;
+  /// Follows the cause in a dead letter, since several queries may fail on one record.
+  std::string purpose;
   ChangelogMode changelog = ChangelogMode::kAppend;
   /// For kUpsert, where a delete holds only its key: the outputs that are computed for one. Its
   /// other outputs are NULL.

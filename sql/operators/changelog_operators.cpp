@@ -183,8 +183,11 @@ class Materialize final : public RowKeeper {
   }
 
   bool retract(const Change& change, Changes& changes) {
-    // After a TTL has passed, the row to take back may be gone.
-    if (kept().find(change.key) == nullptr) return false;
+    if (kept().find(change.key) == nullptr) {
+      // The row is older than this state, or than its TTL, and may well stand in the sink.
+      changes.add(RowKind::kDelete, change.row, change.index);
+      return true;
+    }
     std::string& rows = Bytes::of(kept().update(change.key).object);
     std::string_view previous;
     for (NullableBytesReader reader(rows); !reader.at_end();) {

@@ -1,10 +1,12 @@
 weir_library(weir_sql_planner
   SOURCES
     column_pruning.cpp
+    graph_draft.cpp
     option_errors.cpp
     plan_text.cpp
     planner.cpp
     settings.cpp
+    sink_planner.cpp
     state_names.cpp
     table_planning.cpp
   PUBLIC weir_sql_binder

@@ -30,6 +30,10 @@ std::string describe_rows(const Table& table, const ColumnSet& columns) {
   return fmt::format("rows of ({}) by {}", fmt::join(described, ", "), describe_key(table));
 }
 
+std::string describe_lifetime(const std::optional<Duration>& ttl) {
+  return ttl ? "for " + to_text(*ttl) : "for ever";
+}
+
 std::vector<std::string> describe_calc(const CalcProgram& program, const Schema& schema,
                                        const ColumnSet& outputs, const Session& session) {
   std::vector<std::string> details;

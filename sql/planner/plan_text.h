@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ std::string describe_column(const TableColumn& column);
 std::string describe_key(const Table& table);
 /// The signature of state that holds these columns of a table's rows, by primary key.
 std::string describe_rows(const Table& table, const ColumnSet& columns);
+
+/// How long state keeps a key.
+std::string describe_lifetime(const std::optional<Duration>& ttl);
 
 /// The program computes the `outputs` of `schema`.
 std::vector<std::string> describe_calc(const CalcProgram& program, const Schema& schema,

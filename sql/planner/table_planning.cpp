@@ -84,6 +84,18 @@ ConnectorPlan plan_dead_letters(const TableDefinition& table, const ConnectorPla
   });
 }
 
+Table sink_table(const TableDefinition& table, const Plugins& plugins) {
+  Table sink = table.as_sink();
+  if (sink.primary_key.empty()) return sink;
+  return with_connector(table, plugins, [&](const Connector& connector) {
+    for (std::size_t index = 0; index < sink.columns.size(); ++index) {
+      const std::optional<std::string>& key = sink.columns[index].metadata_key;
+      if (key && connector.places_rows_by(*key)) sink.primary_key.push_back(index);
+    }
+    return sink;
+  });
+}
+
 Exprs layout_of(const Schema& schema, const ColumnSet& carried) {
   Exprs columns(schema.size());
   std::size_t position = 0;

@@ -16,6 +16,10 @@ ConnectorPlan plan_sink(const TableDefinition& table, const PlanningContext& con
 ConnectorPlan plan_dead_letters(const TableDefinition& table, const ConnectorPlan& source,
                                 const OptionMap& guarantee, const PlanningContext& context);
 
+/// The table as a sink. If it has a primary key, that also holds the metadata columns that say
+/// where a row is put, since a row is only replaced or deleted in the same place.
+Table sink_table(const TableDefinition& table, const Plugins& plugins);
+
 /// For each column of `schema`, a reference to its place in batches that carry only some; null for
 /// the others.
 Exprs layout_of(const Schema& schema, const ColumnSet& carried);

@@ -1,8 +1,11 @@
 // Kafka tables on the real broker: metadata columns, upserts, and a source's dead letters.
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <map>
 #include <random>
+#include <sstream>
 #include <string>
 
 #include <fmt/format.h>
@@ -179,6 +182,61 @@ TEST_F(Upserts, ARecordWithoutAKeyIsABadRecord) {
   job.statement = source_table(text_columns, "raw") + sink_table(text_columns, "raw") +
                   "INSERT INTO o SELECT * FROM t";
   expect_exit(start(), 1, {"partition 2, offset 0: it has no key"});
+}
+
+TEST_F(Upserts, AKeyThatTheFormatIsToldToIgnoreDropsItsRecord) {
+  make_bounded();
+  writer.write(input, {{"{bad", "x"}, {R"({"k":"a"})", "y"}});
+  job.statement = source_table(text_columns, "raw") + sink_table(text_columns, "raw") +
+                  "INSERT INTO o SELECT * FROM t /*+ OPTIONS('key.format' = 'json', "
+                  "'key.json.ignore-parse-errors' = 'true') */";
+  expect_exit(start(), 0, {"rejected 1 record"});
+  EXPECT_THAT(final_table(), ElementsAre(Pair("a", "y")));
+}
+
+TEST_F(Upserts, ARowIsDeletedInThePartitionThatItWasPutIn) {
+  make_bounded();
+  writer.write(input, {{"a", "1"}, {"a", "2"}, {.key = "a", .is_tombstone = true}});
+  job.statement = source_table(text_columns, "raw") +
+                  sink_table(text_columns + ", `partition` INT METADATA", "raw") +
+                  "INSERT INTO o SELECT k, v, CAST(v AS INT) FROM t";
+  expect_exit(start(), 0);
+  std::map<int, Records> by_partition;
+  for (const Record& record : read_all(output)) by_partition[record.partition].push_back(record);
+  EXPECT_EQ(by_partition.size(), 2);
+  EXPECT_THAT(values_of(by_partition[1]), ElementsAre("1", "(null)"));
+  EXPECT_THAT(values_of(by_partition[2]), ElementsAre("2", "(null)"));
+}
+
+TEST_F(Upserts, StoredRowsOfVersion1ComeBackWhole) {
+  const std::string fixture = std::filesystem::absolute("tests/fixtures/upserts-1");
+  std::ostringstream sql;
+  sql << std::ifstream(fixture + "/newest.sql").rdbuf();
+  write_file("newest.sql", sql.str());
+  const Words common = {
+      "newest.sql",  "-s",    fixture + "/savepoint", "--var", "KAFKA=" + broker_address(), "--var",
+      "IN=" + input, "--var", "OUT=" + output};
+  const auto words = [&](Words first) {
+    first.insert(first.end(), common.begin(), common.end());
+    return first;
+  };
+  Weir& explain = weir(words({"explain"}));
+  EXPECT_EQ(explain.wait(), 0);
+  EXPECT_THAT(explain.output(), AllOf(Not(HasSubstr("lost  ")), Not(HasSubstr("new  "))));
+
+  // The offsets are of another cluster, so the source gets another name. A row comes and goes under
+  // the saved row's key, and that one shows again.
+  std::string renamed = sql.str();
+  for (std::size_t at = 0; (at = renamed.find("items", at)) != std::string::npos;)
+    renamed[at] = 'I';
+  write_file("newest.sql", renamed);
+  writer.write(input, {{"new", R"({"shelf":"top"})"}, {.key = "new", .is_tombstone = true}});
+  expect_exit(weir(words({"run", "-n", "-D", "metrics.port=0", "-D", "rest.port=0"})), 0);
+  EXPECT_THAT(
+      final_table(),
+      ElementsAre(Pair(
+          "top",
+          R"({"id":"old","sold":true,"count":-7,"weight":0.5,"price":12.34,"tags":{"a":[1,null]},"note":null})")));
 }
 
 TEST_F(Upserts, AFilteredAndRekeyedTableIsRightAfterKillsAndRescaling) {

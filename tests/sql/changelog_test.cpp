@@ -1,5 +1,6 @@
 // Queries over tables of upserts, and rows whose expressions fail.
 
+#include <algorithm>
 #include <map>
 #include <random>
 #include <string>
@@ -118,6 +119,19 @@ TEST_F(Changelog, TheFinalTableIsTheQueryOverTheFinalInput) {
 TEST_F(Changelog, AFunctionThatCannotBeTakenBackGetsANotice) {
   EXPECT_THAT(compile(kTables + "INSERT INTO o SELECT id, n FROM t WHERE RAND() < 0.5").notices,
               ElementsAre(HasSubstr("may then fail to be taken back")));
+}
+
+TEST_F(Changelog, StateThatAnEditWouldSpoilGetsAnotherSignature) {
+  const auto signature = [&](const std::string& name, const std::string& query) {
+    const Job job = compile(kTables + "INSERT INTO o " + query);
+    return std::ranges::find(job.graph.nodes(), name, &Node::name)->signature;
+  };
+  EXPECT_NE(signature("source:t", "SELECT id, n FROM t"),
+            signature("source:t", "SELECT id, n FROM t WHERE n > 0"));
+  EXPECT_EQ(signature("source:t", "SELECT id, n FROM t WHERE n > 1"),
+            signature("source:t", "SELECT id, n + 1 FROM t WHERE n > 0"));
+  EXPECT_NE(signature("materialize:o", "SELECT n, id FROM t"),
+            signature("materialize:o", "SELECT n, id + 1 FROM t"));
 }
 
 TEST(BadRows, JustTheRowsThatFailAreSkippedAndTheRestKeepTheirOrder) {

@@ -208,7 +208,8 @@ class SinkCoordinator final : public Coordinator {
           "job {} another 'sink.transactional-id-prefix', or take the prefix over with --fresh",
           quote(config_.prefix), quote(last.job_name), quote(run_.job_name)));
     }
-    if (saved) return;
+    // Dead letters can be turned off and on. A lost checkpoint shows at the job's own sink.
+    if (saved || config_.holds_dead_letters) return;
     throw UsageError(fmt::format(
         "topic {} shows that job {} has committed output, but {} has no checkpoint of it. Starting "
         "over would write that output again. Point 'execution.checkpointing.dir' at the job's "

@@ -15,6 +15,7 @@
 #include "connectors/kafka/sink/record_router.h"
 #include "connectors/kafka/sink/second_look.h"
 #include "connectors/kafka/sink/sender.h"
+#include "runtime/data/slice.h"
 #include "runtime/metrics/names.h"
 
 namespace weir::kafka {
@@ -33,12 +34,6 @@ std::optional<std::int64_t> number_at(const ColumnPtr& column, std::size_t row) 
 
 std::string_view bytes_at(const ColumnPtr& column, std::size_t row) {
   return column ? column->nullable_bytes(row) : std::string_view();
-}
-
-RowBatch slice(const RowBatch& rows, std::size_t begin, std::size_t end) {
-  std::vector<RowIndex> indices(end - begin);
-  std::ranges::iota(indices, static_cast<RowIndex>(begin));
-  return rows.take(indices);
 }
 
 class SinkWriter final : public Operator {

@@ -30,7 +30,7 @@ RecordEmitter::RecordEmitter(const SourceConfig& config, const OperatorContext& 
       records_filtered_(context.metrics.counter(weir::metric::kRecordsFiltered)),
       records_rejected_(context.metrics.counter(weir::metric::kRecordsRejected)),
       values_ignored_(context.metrics.counter(metric::kValuesIgnored)),
-      bad_rows_(config.bad_records, ChangelogMode::kAppend, context) {}
+      bad_rows_(config.bad_records, ChangelogMode::kAppend, context, "for the watermark") {}
 
 void RecordEmitter::name_splits(std::span<const Split> splits) {
   auto names = std::make_shared<std::vector<std::string>>();

@@ -60,6 +60,9 @@ class KafkaConnector final : public Connector {
       : changelog_(changelog), pool_(std::move(pool)) {}
 
   Schema metadata() const override { return metadata_schema(); }
+  bool places_rows_by(const std::string& metadata_key) const override {
+    return metadata_key == "topic" || metadata_key == "partition";
+  }
 
   ConnectorPlan plan_source(const Table& table, const ScanRequest& scan,
                             const PlanningContext& context) const override {

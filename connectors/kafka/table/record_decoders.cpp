@@ -25,20 +25,21 @@ Column coalesce(const Column& preferred, const Column& fallback) {
   return merged;
 }
 
-/// Adds the records whose key gave no row. A record's first fault is the one that is reported, so a
-/// null key goes before whatever the format made of it.
-std::vector<Rejection> require_keys(const RecordRun& run, std::span<const RowIndex> key_row_of,
-                                    RowIndex no_key, std::vector<Rejection> bad_keys) {
-  std::vector<Rejection> faults;
+/// Adds the records whose key gave no row. One that the format was told to ignore has no cause.
+void require_keys(const RecordRun& run, std::span<const RowIndex> key_row_of, RowIndex no_key,
+                  bool ignores_bad_keys, std::vector<Rejection>& bad_keys) {
+  std::vector<Rejection> missing;
+  std::vector<Rejection> empty;
   for (std::size_t record = 0; record < run.count; ++record) {
     if (run.keys()[record].data() == nullptr) {
-      faults.push_back({record, "it has no key, which a record of an upsert table needs"});
+      missing.push_back({record, "it has no key, which a record of an upsert table needs"});
     } else if (key_row_of[record] == no_key) {
-      bad_keys.push_back({record, "its key holds no row"});
+      empty.push_back({record, ignores_bad_keys ? "" : "its key holds no row"});
     }
   }
-  faults.insert(faults.end(), bad_keys.begin(), bad_keys.end());
-  return faults;
+  // Only a record's first fault is reported.
+  bad_keys.insert(bad_keys.begin(), missing.begin(), missing.end());
+  bad_keys.insert(bad_keys.end(), empty.begin(), empty.end());
 }
 
 class KeyAndValueDecoder : public RecordDecoder {
@@ -61,11 +62,14 @@ class KeyAndValueDecoder : public RecordDecoder {
       }
     }
     for (Rejection& rejection : bad_keys) rejection.cause.insert(0, "in its key, ");
-    if (needs_keys()) bad_keys = require_keys(run, key_row_of, no_key, std::move(bad_keys));
+    if (needs_keys())
+      require_keys(run, key_row_of, no_key, key_rows.ignored_messages > 0, bad_keys);
 
     DecodedRows rows = decode_values(*values_, run.values());
     reject_records(std::move(bad_keys), rows);
-    rows.ignored_values += key_rows.ignored_values + key_rows.ignored_messages;
+    rows.ignored_messages += std::erase_if(
+        rows.rejections, [](const Rejection& rejection) { return rejection.cause.empty(); });
+    rows.ignored_values += key_rows.ignored_values + (needs_keys() ? 0 : key_rows.ignored_messages);
 
     std::vector<RowIndex> picks;
     picks.reserve(rows.message_of_row.size());

@@ -1,0 +1,48 @@
+#include "sql/planner/graph_draft.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/graph/row_batch_codec.h"
+
+namespace weir::sql {
+
+Edge hash_edge(NodeIndex input, std::shared_ptr<const KeyEncoder> keys) {
+  return {.node = input,
+          .routing = Routing::kHash,
+          .codec = row_batch_codec(),
+          .keys = std::move(keys)};
+}
+
+NodeIndex GraphDraft::add_keyed(Node node, NodeIndex input, std::shared_ptr<const KeyEncoder> keys,
+                                std::size_t parallelism) {
+  node.uid = unused_uid(node.uid);
+  node.inputs = {hash_edge(input, std::move(keys))};
+  node.parallelism = parallelism;
+  return graph_.add(std::move(node));
+}
+
+bool GraphDraft::is_taken(const std::string& uid) const {
+  return !uid.empty() && std::ranges::contains(graph_.nodes(), uid, &Node::uid);
+}
+
+std::string GraphDraft::unused_uid(const std::string& wanted) {
+  std::string uid = wanted;
+  for (std::size_t& copies = uid_copies_[wanted]; is_taken(uid);) {
+    uid = wanted + "#" + std::to_string(++copies + 1);
+  }
+  return uid;
+}
+
+JobGraph GraphDraft::finish() const {
+  if (signatures_.empty()) return graph_;
+  JobGraph finished;
+  for (Node node : graph_.nodes()) {
+    const auto signature = signatures_.find(finished.nodes().size());
+    if (signature != signatures_.end()) node.signature = signature->second;
+    finished.add(std::move(node));
+  }
+  return finished;
+}
+
+}  // namespace weir::sql
