@@ -166,15 +166,26 @@ TEST_F(Upserts, R2ANullValueDeletesAndStaysApartFromAnEmptyOneAndTheTextNull) {
   EXPECT_THAT(final_table(), ElementsAre(Pair("b", ""), Pair("c", "null")));
 }
 
-TEST_F(Upserts, R2AnAppendTableSkipsAndCountsATombstone) {
+TEST_F(Upserts, R2AJsonAppendTableSkipsAndCountsATombstoneAndAnEmptyValue) {
   const std::string errors = name + "-errors";
   admin.create_topic(errors, 1);
   job.source.insert({{"scan.errors.policy", "dead-letter"}, {"scan.errors.topic", errors}});
   writer.write(input, {look_alikes.begin() + 3, look_alikes.end()});
   Weir& run = start_and_commit_rows();
-  EXPECT_EQ(run.metric("weir_records_filtered_total", "source"), 1);
+  EXPECT_EQ(run.metric("weir_records_filtered_total", "source"), 2);
   expect_exactly_once(run);
-  EXPECT_THAT(values_of(read_all(errors)), ElementsAre("", "null"));
+  EXPECT_THAT(values_of(read_all(errors)), ElementsAre("null"));
+}
+
+TEST_F(Upserts, R2ARawAppendTableKeepsTheThreeApart) {
+  make_bounded();
+  writer.write(input, {look_alikes.begin() + 3, look_alikes.end()});
+  job.statement = create_table("t", "v STRING", job.source, {{"format", "raw"}}) +
+                  create_table("o", "v STRING", job.sink,
+                               {{"value.format", "raw"}, {"key.format", ""}, {"key.fields", ""}}) +
+                  "INSERT INTO o SELECT * FROM t";
+  expect_exit(start(), 0);
+  EXPECT_THAT(values_of(read_all(output)), UnorderedElementsAre("(null)", "", "null"));
 }
 
 TEST_F(Upserts, ARecordWithoutAKeyIsABadRecord) {
