@@ -8,19 +8,12 @@
 
 #include "base/text.h"
 #include "connectors/kafka/source/metric_names.h"
+#include "runtime/metrics/figures.h"
 #include "runtime/metrics/names.h"
 #include "runtime/table/bad_row_handler.h"
 
 namespace weir::cli {
 namespace {
-
-double value_of(const MetricSample& sample) {
-  if (const auto* count = std::get_if<std::uint64_t>(&sample.value)) {
-    return static_cast<double>(*count);
-  }
-  const auto* gauge = std::get_if<MetricSample::Gauge>(&sample.value);
-  return gauge == nullptr ? 0 : gauge->value;
-}
 
 std::string bar(std::uint64_t done, std::uint64_t remaining) {
   constexpr std::size_t kWidth = 20;

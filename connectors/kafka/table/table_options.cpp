@@ -53,6 +53,16 @@ constexpr auto kKeys = std::to_array<std::string_view>({
     "sink.buffer-flush.interval",
 });
 
+std::vector<std::string> parse_topics(const OptionReader& options) {
+  std::vector<std::string> topics;
+  for (const std::string& name : split_list(options.required("topic"), ';')) {
+    check_topic_name(options, "topic", name);
+    if (!std::ranges::contains(topics, name)) topics.push_back(name);
+  }
+  if (topics.empty()) options.fail("topic", "names no topic");
+  return topics;
+}
+
 }  // namespace
 
 void check_option_keys(const OptionMap& options, std::vector<std::string> format_keys) {
@@ -82,19 +92,6 @@ TopicChoice parse_topic_choice(const OptionReader& options) {
     options.fail("topic-pattern", fmt::format("is not a regular expression: {}", error->what()));
   }
   return choice;
-}
-
-std::vector<std::string> parse_topics(const OptionReader& options) {
-  if (options.has("topic-pattern")) {
-    options.fail("topic-pattern", "is not supported yet: list the topics in 'topic', with ';'");
-  }
-  std::vector<std::string> topics;
-  for (const std::string& name : split_list(options.required("topic"), ';')) {
-    check_topic_name(options, "topic", name);
-    if (!std::ranges::contains(topics, name)) topics.push_back(name);
-  }
-  if (topics.empty()) options.fail("topic", "names no topic");
-  return topics;
 }
 
 }  // namespace weir::kafka

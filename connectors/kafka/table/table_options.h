@@ -27,8 +27,6 @@ struct TopicChoice {
 
 /// Needs exactly one of 'topic' and 'topic-pattern'.
 TopicChoice parse_topic_choice(const OptionReader& options);
-/// The valid, distinct names in 'topic'; at least one.
-std::vector<std::string> parse_topics(const OptionReader& options);
 /// Refuses `name`, which option `key` leads to, unless Kafka allows a topic to have it.
 void check_topic_name(const OptionReader& options, std::string_view key, const std::string& name);
 
