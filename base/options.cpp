@@ -89,9 +89,9 @@ std::optional<double> parse_iso_duration(std::string_view text) {
 
 bool is_secret_key(std::string_view key) {
   // The last two cover whole families, so that a misspelt key still hides its value.
-  static constexpr std::array<std::string_view, 13> kMarks = {
-      "password", "secret",       "token",     "jaas",       "credential", "apikey", "api-key",
-      "key.pem",  "keystore.key", "user-info", "passphrase", "sasl.",      "ssl.key"};
+  static constexpr std::array<std::string_view, 14> kMarks = {
+      "password", "secret",       "token",     "jaas",      "credential", "apikey", "api-key",
+      "key.pem",  "keystore.key", "user-info", "user.info", "passphrase", "sasl.",  "ssl.key"};
   const std::string lower = to_lower(key);
   if (lower.ends_with("sasl.mechanism")) return false;
   return std::ranges::any_of(kMarks, [&](std::string_view mark) { return lower.contains(mark); });

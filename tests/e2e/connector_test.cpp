@@ -461,7 +461,7 @@ TEST_F(Lag, ThePageOfMetricsFollowsPrometheusConventions) {
 TEST_F(Lag, ThePageOfMetricsPassesPromtool) {
   constexpr int kNotFound = 127;
   if (spawn({.arguments = {"promtool", "--version"}}).wait() == kNotFound) {
-    GTEST_SKIP() << "promtool is not on PATH, and the toolchain's Prometheus comes without it";
+    GTEST_SKIP() << "promtool is not on PATH";
   }
   Weir& run = drain_one_transaction();
   run.await_metric("weir_kafka_source_committed_offset", kKeys + 2);

@@ -48,14 +48,14 @@ std::string_view plainly(std::string_view text) {
   return text.substr(0, text.rfind(" (after "));
 }
 
-void ClientWatch::attach(rd_kafka_conf_t* conf, bool logs_in_with_token) {
+void ClientWatch::attach(rd_kafka_conf_t* conf, bool is_secured) {
   rd_kafka_conf_set_opaque(conf, this);
   rd_kafka_conf_set_log_cb(
       conf, [](const rd_kafka_t* client, int level, const char* facility, const char* text) {
         static_cast<ClientWatch*>(rd_kafka_opaque(client))->on_log(level, facility, text);
       });
   watch_certificates(conf);
-  if (logs_in_with_token) watch_for_login(conf);
+  if (is_secured) watch_for_login(conf);
 }
 
 void ClientWatch::watch_certificates(rd_kafka_conf_t* conf) {
@@ -77,7 +77,7 @@ void ClientWatch::watch_for_login(rd_kafka_conf_t* conf) {
       [](rd_kafka_t*, int, const char*, std::int32_t, std::int16_t api_key, std::int16_t,
          std::int32_t, std::size_t, std::int64_t, rd_kafka_resp_err_t code, void* self) {
         if (api_key == kMetadataApiKey && code == RD_KAFKA_RESP_ERR_NO_ERROR) {
-          static_cast<ClientWatch*>(self)->had_token_accepted_ = true;
+          static_cast<ClientWatch*>(self)->was_let_in_ = true;
         }
         return RD_KAFKA_RESP_ERR_NO_ERROR;
       };

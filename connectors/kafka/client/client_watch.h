@@ -17,7 +17,7 @@ namespace weir::kafka {
 class ClientWatch {
  public:
   /// Hooks into the client that `conf` will make, which this object must outlive.
-  void attach(rd_kafka_conf_t* conf, bool logs_in_with_token);
+  void attach(rd_kafka_conf_t* conf, bool is_secured);
 
   /// Why a connection or a token request failed within the last minute; else empty.
   std::string recent_trouble() const;
@@ -30,7 +30,8 @@ class ClientWatch {
 
   /// OpenSSL's last verdict against a broker's certificate.
   int certificate_error() const { return certificate_error_; }
-  bool had_token_accepted() const { return had_token_accepted_; }
+  /// Of a secured client: some broker has accepted its certificate and its login.
+  bool was_let_in() const { return was_let_in_; }
 
  private:
   static void watch_certificates(rd_kafka_conf_t* conf);
@@ -41,7 +42,7 @@ class ClientWatch {
   void note_trouble(std::string text);
 
   std::atomic<int> certificate_error_ = 0;
-  std::atomic<bool> had_token_accepted_ = false;
+  std::atomic<bool> was_let_in_ = false;
 
   mutable std::mutex mutex_;
   std::string trouble_;

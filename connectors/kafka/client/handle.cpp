@@ -38,6 +38,12 @@ Properties with_defaults(rd_kafka_type_t type, Properties properties) {
   return properties;
 }
 
+/// What worked once may be cured by a restart, which takes a new token and reads renewed
+/// certificates. If it is not, the next client is refused from the start.
+rd_kafka_resp_err_t code_of_refusal(const ClientWatch& watch) {
+  return watch.was_let_in() ? RD_KAFKA_RESP_ERR__TRANSPORT : RD_KAFKA_RESP_ERR__AUTHENTICATION;
+}
+
 }  // namespace
 
 PartitionList to_list(const Offsets& offsets) {
@@ -108,7 +114,8 @@ Handle::Handle(rd_kafka_type_t type, const Properties& properties)
       refuse();
     }
   }
-  watch_.attach(conf.get(), text_in(properties, "sasl.mechanism") == "OAUTHBEARER");
+  const std::string protocol = to_lower(text_in(properties, "security.protocol"));
+  watch_.attach(conf.get(), protocol.contains("ssl") || protocol.contains("sasl"));
   rd_kafka_conf_set_events(
       conf.get(), RD_KAFKA_EVENT_ERROR | (type == RD_KAFKA_PRODUCER ? RD_KAFKA_EVENT_DR : 0));
   if (!transactional_id_.empty()) count_transaction_ends(conf.get(), *this);
@@ -141,7 +148,7 @@ void Handle::count_transaction_ends(rd_kafka_conf_t* conf, Handle& handle) {
 
 void Handle::serve_events(int wait_ms) {
   if (const std::optional<std::string> refusal = watch_.take_token_refusal()) {
-    throw error("log in", RD_KAFKA_RESP_ERR__AUTHENTICATION, *refusal);
+    throw error("log in", code_of_refusal(watch_), *refusal);
   }
   while (const EventPtr event{rd_kafka_queue_poll(events_.get(), std::exchange(wait_ms, 0))}) {
     if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) on_error(*event);
@@ -161,14 +168,10 @@ void Handle::on_error(rd_kafka_event_t& event) {
   const std::string_view text = plainly(rd_kafka_event_error_string(&event));
   const bool is_login = code == RD_KAFKA_RESP_ERR__AUTHENTICATION;
   const std::optional<std::string> refusal =
-      is_login ? login_refusal(text, watch_.had_token_accepted())
+      is_login ? login_refusal(text, watch_.was_let_in())
                : connection_refusal(text, watch_.certificate_error());
   if (!refusal) return;
-  // The token may have run out while its endpoint was away. A restart asks for a new one.
-  const bool may_have_expired = is_login && watch_.had_token_accepted();
-  throw error(is_login ? "log in" : "connect",
-              may_have_expired ? RD_KAFKA_RESP_ERR__TRANSPORT : RD_KAFKA_RESP_ERR__AUTHENTICATION,
-              *refusal);
+  throw error(is_login ? "log in" : "connect", code_of_refusal(watch_), *refusal);
 }
 
 void Handle::on_delivery_report(rd_kafka_event_t& event) const {

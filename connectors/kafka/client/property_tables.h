@@ -151,6 +151,7 @@ inline constexpr auto kWithoutEffect = std::to_array<WithoutEffect>({
     {"the ids come from 'sink.transactional-id-prefix'", "transactional.id"},
     {"use 'scan.topic-partition-discovery.interval'", "flink.partition-discovery.interval-millis"},
     {"it configures Flink's old Kafka connector", "flink."},
+    {"it configures a schema registry's client", "basic.auth. bearer.auth. schema.registry."},
     {"OpenSSL does the TLS, in the newest version that the broker has",
      "ssl.enabled.protocols ssl.engine.factory.class ssl.keymanager.algorithm ssl.protocol "
      "ssl.provider ssl.secure.random.implementation ssl.trustmanager.algorithm"},

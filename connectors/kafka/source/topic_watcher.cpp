@@ -17,6 +17,7 @@ using namespace std::chrono_literals;
 constexpr Duration kPause = 500ms;
 /// Without an answer for this long, the lag is unknown.
 constexpr Duration kPatience = 3s;
+constexpr Duration kWarningInterval = 1min;
 
 Properties without_group(Properties properties) {
   properties.erase("group.id");
@@ -66,13 +67,22 @@ void TopicWatcher::ask() {
     list_topics();
   TopicView view{.asked_at = Clock::now()};
   // A failure only leaves the ranges unknown. Reading the records reports what matters.
+  std::optional<Error> no_ranges;
   const auto error = error_from([&] {
+    // With no topic to ask about, nothing else would show that the brokers are gone.
+    if (topics_.empty()) reader_.id();
     // The description comes second, so the ranges are never those of a topic made again unnoticed.
     do {
-      view.is_answered = !error_from([&] { view.ranges = query_ranges(); });
+      no_ranges = error_from([&] { view.ranges = query_ranges(); });
     } while (describe_topics());
   });
-  if (error) view.is_answered = false;
+  view.is_answered = !error && !no_ranges;
+  if (!error && no_ranges && !stop_.stop_requested() && Clock::now() >= next_warning_) {
+    next_warning_ = Clock::now() + kWarningInterval;
+    log::warn(fmt::format(
+        "Lag is unknown, and discovery and idleness wait, until every partition answers: {}",
+        no_ranges->what()));
+  }
   if (!view.is_answered) view.ranges.clear();
   view.topics = topics_;
 

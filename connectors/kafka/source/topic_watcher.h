@@ -66,6 +66,7 @@ class TopicWatcher {
   std::optional<Cluster> uncommitted_reader_;
   std::vector<TopicInfo> topics_;
   TimePoint next_listing_;
+  TimePoint next_warning_;
 
   mutable std::mutex view_mutex_;
   std::shared_ptr<const TopicView> view_;

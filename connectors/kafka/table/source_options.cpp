@@ -124,7 +124,8 @@ Assignor parse_assignor(const OptionReader& properties) {
         std::pair(Assignor::kCooperativeSticky, "CooperativeSticky")}) {
     for (const std::string& spelling :
          {to_string(assignor), fmt::format("org.apache.kafka.clients.consumer.{}Assignor", java)}) {
-      if (equals_ignore_case(name, spelling)) return assignor;
+      // Flink's SQL jar has Kafka's classes under a prefix.
+      if (equals_ignore_case(name, spelling) || name.ends_with("." + spelling)) return assignor;
       known.push_back(spelling);
     }
   }
