@@ -127,6 +127,9 @@ ExprPtr bind_search(Call& call) {
 }
 
 ExprPtr bind_remove(Call& call) {
+  if (is_exact(element_type(call)) && call.type(1).is_floating()) {
+    call.fail_types("the elements that stay would lose digits; use CAST");
+  }
   const auto remove = [matches = Matcher(unify_with_first_child(call))](Args args, Items& items,
                                                                         Column& out) mutable {
     matches.look_for(args[1]);

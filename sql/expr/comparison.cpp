@@ -67,6 +67,9 @@ ExprPtr compare(Call& call) {
   if (may_round(type) && is_exact(call.type(0)) && is_exact(call.type(1))) {
     return compare_decimal_operands(call, verdicts);
   }
+  if (type.is_nested()) {
+    for (const ExprPtr& arg : call.args) require_no_rounding(call, arg->type, type);
+  }
   if (!call.type(0).is_integer() || !call.type(1).is_integer()) {
     call.coerce(0, type);
     call.coerce(1, type);

@@ -160,10 +160,22 @@ DataType unify_with_first_child(Call& call) {
                                       is_map ? "keys" : "elements", nested.child(0).to_string(),
                                       call.type(1).to_string()));
   }
+  require_no_rounding(call, nested.child(0), *common);
+  require_no_rounding(call, call.type(1), *common);
   call.coerce(0, nested.id == TypeId::kMap ? DataType::map(*common, nested.child(1))
                                            : DataType::array(*common));
   call.coerce(1, *common);
   return *common;
+}
+
+void require_no_rounding(const Call& call, const DataType& from, const DataType& common) {
+  if (from.id != common.id) return;
+  if (from.id == TypeId::kDecimal && from.scale > common.scale) {
+    call.fail_types("no DECIMAL holds both without rounding; use CAST");
+  }
+  for (std::size_t i = 0; from.is_nested() && i < from.children->size(); ++i) {
+    require_no_rounding(call, from.child(i), common.child(i));
+  }
 }
 
 void require_order(const Call& call, const DataType& type) {

@@ -19,6 +19,10 @@ ExprPtr canonical(const ExprPtr& value);
 /// the type of the elements or the keys. Returns that type.
 DataType unify_with_first_child(Call& call);
 
+/// Refuses the call if converting `from` to `common` would round a DECIMAL, at any depth, since
+/// values that differ would then be equal.
+void require_no_rounding(const Call& call, const DataType& from, const DataType& common);
+
 /// Refuses the call if values of the type cannot be put in order.
 void require_order(const Call& call, const DataType& type);
 
