@@ -22,6 +22,12 @@
 #include "base/file.h"
 #include "base/text.h"
 
+// Null unless the program runs under TSan, which this file is never compiled with.
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+extern "C" [[gnu::weak]] void __tsan_release(void* address);
+extern "C" [[gnu::weak]] void __tsan_acquire(void* address);
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+
 namespace weir {
 namespace {
 
@@ -119,6 +125,7 @@ class Call : public std::enable_shared_from_this<Call> {
   virtual void wind_up() = 0;
 
   void on_read(bool succeeded) {
+    take_over();
     if (!succeeded) return end_operation();
     {
       const std::scoped_lock lock(handler_mutex_);
@@ -128,6 +135,7 @@ class Call : public std::enable_shared_from_this<Call> {
   }
 
   void on_written(bool succeeded) {
+    take_over();
     if (!succeeded) return end_operation();
     std::unique_lock lock(mutex_);
     outgoing_.pop_front();
@@ -145,6 +153,7 @@ class Call : public std::enable_shared_from_this<Call> {
   }
 
   void on_done(const std::string& reason) {
+    take_over();
     std::shared_ptr<Call> last;
     const std::scoped_lock lock(handler_mutex_);
     last.swap(self_);
@@ -155,6 +164,12 @@ class Call : public std::enable_shared_from_this<Call> {
   void keep_alive() {
     const std::scoped_lock lock(handler_mutex_);
     self_ = shared_from_this();
+    if (__tsan_release != nullptr) __tsan_release(&self_);
+  }
+
+  /// gRPC's callbacks come after keep_alive(), but through locks that TSan cannot see.
+  void take_over() {
+    if (__tsan_acquire != nullptr) __tsan_acquire(&self_);
   }
 
  private:
@@ -244,7 +259,10 @@ class ServerCall final : public Call, public grpc::ServerGenericBidiReactor {
 
   void OnReadDone(bool succeeded) override { on_read(succeeded); }
   void OnWriteDone(bool succeeded) override { on_written(succeeded); }
-  void OnCancel() override { close(); }
+  void OnCancel() override {
+    take_over();
+    close();
+  }
   void OnDone() override { on_done(std::string(kClosed)); }
 
   grpc::GenericCallbackServerContext* context_ = nullptr;

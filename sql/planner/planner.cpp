@@ -136,6 +136,7 @@ class Planner {
       fail_unsupported(insertion.offset, "WHERE on a table of upserts without a PRIMARY KEY");
     }
     std::vector<std::size_t> positions;
+    positions.reserve(table.primary_key.size());
     for (const std::size_t key : table.primary_key)
       positions.push_back(upserts.columns[key]->column);
     const std::shared_ptr<const KeyEncoder> keys = make_key_encoder(std::move(positions));

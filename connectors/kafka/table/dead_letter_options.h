@@ -10,7 +10,7 @@
 namespace weir::kafka {
 
 /// Reads 'scan.errors.policy', and checks 'scan.errors.topic' against it.
-BadRowPolicy parse_bad_row_policy(const OptionMap& options);
+BadRowPolicy parse_bad_row_policy(const OptionMap& all);
 
 /// See ConnectorPlan::guarantee.
 OptionMap guarantee_of(const SinkConfig& config, const OptionMap& options);

@@ -34,6 +34,7 @@ class MetadataDecoder final : public RecordDecoder {
     DecodedRows rows = payload_->decode(run);
     std::vector<Rejection> faults;
     std::vector<Column> columns;
+    columns.reserve(layout_.size());
     auto next = rows.columns.begin();
     for (const std::optional<Metadata>& metadata : layout_) {
       columns.push_back(metadata ? read(*metadata, run, faults).take(rows.message_of_row)
