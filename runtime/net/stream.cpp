@@ -77,7 +77,8 @@ std::string to_message(const grpc::ByteBuffer& buffer) {
 /// none after the call is wound up. A call keeps itself alive until gRPC is done with it.
 class Call : public std::enable_shared_from_this<Call> {
  public:
-  virtual ~Call() = default;
+  /// Nobody holds the locks any more. Passing them shows TSan that every use came before this.
+  virtual ~Call() { const std::scoped_lock lock(mutex_, handler_mutex_); }
 
   void start(Stream::Handlers handlers) {
     {
