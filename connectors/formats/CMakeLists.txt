@@ -5,6 +5,14 @@ weir_library(weir_formats
     csv/encoder.cpp
     csv/scalars.cpp
     csv/splitter.cpp
+    debezium/debezium_format.cpp
+    debezium/decoder.cpp
+    debezium/document.cpp
+    debezium/encoder.cpp
+    debezium/event_reader.cpp
+    debezium/logical_types.cpp
+    debezium/metadata.cpp
+    debezium/respeller.cpp
     formats.cpp
     json/base64.cpp
     json/decoder.cpp

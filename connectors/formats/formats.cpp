@@ -1,6 +1,7 @@
 #include "connectors/formats/formats.h"
 
 #include "connectors/formats/csv/csv_format.h"
+#include "connectors/formats/debezium/debezium_format.h"
 #include "connectors/formats/json/json_format.h"
 #include "connectors/formats/raw/raw_format.h"
 
@@ -8,6 +9,7 @@ namespace weir {
 
 void add_formats(Plugins& plugins) {
   plugins.add_format("csv", csv::make_format());
+  plugins.add_format("debezium-json", debezium::make_format());
   plugins.add_format("json", json::make_format());
   plugins.add_format("raw", raw::make_format());
 }

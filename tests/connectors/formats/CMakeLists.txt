@@ -1,3 +1,3 @@
 weir_test(formats_test
-  SOURCES csv_test.cpp json_test.cpp raw_test.cpp
+  SOURCES csv_test.cpp debezium_test.cpp json_test.cpp raw_test.cpp
   LIBRARIES weir_formats weir_sql_parser simdjson::simdjson)
