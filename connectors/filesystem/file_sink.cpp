@@ -13,6 +13,7 @@
 #include "runtime/data/items.h"
 #include "runtime/graph/coordinator.h"
 #include "runtime/metrics/names.h"
+#include "runtime/table/changelog_format.h"
 #include "runtime/table/io_thread.h"
 
 namespace weir::files {
@@ -79,7 +80,7 @@ class FileSink final : public Operator {
 
  private:
   std::map<std::string, std::string> lines_by_directory(const RowBatch& rows) {
-    const Column records = encoder_->encode(pick(rows, plan_.record_columns), rows.size());
+    const Column records = encode_rows(*encoder_, pick(rows, plan_.record_columns), rows);
     const std::vector<ColumnPtr> keys = pick(rows, plan_.key_columns);
     std::map<std::string, std::string> lines;
     // Spelling a directory costs far more than finding it again by the bytes of its values.

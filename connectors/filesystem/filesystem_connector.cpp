@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "connectors/filesystem/file_sink.h"
 #include "connectors/filesystem/file_source.h"
+#include "runtime/table/formatted_connector.h"
 #include "runtime/table/table_options.h"
 
 namespace weir::files {
@@ -145,8 +146,14 @@ FileScan plan_scan(const Table& table, const Declaration& declared, const ScanRe
                                                                    {"skip", BadRowPolicy::kSkip}})
                       .value_or(BadRowPolicy::kFail)};
   std::vector<std::size_t> wanted;
+  const Schema of_format = metadata_of(declared.format);
   for (const std::size_t index : request.columns) {
-    if (const std::optional<std::string>& key = table.columns[index].metadata_key) {
+    const std::optional<std::string>& key = table.columns[index].metadata_key;
+    if (const auto found = std::ranges::find(of_format, key.value_or(""), &Field::name);
+        found != of_format.end()) {
+      scan.columns.push_back({.index = wanted.size()});
+      wanted.push_back(declared.record.size() + (found - of_format.begin()));
+    } else if (key) {
       scan.columns.push_back({.kind = ScanColumn::Kind::kMetadata, .metadata_key = *key});
     } else if (std::ranges::contains(table.partition_keys, index)) {
       scan.columns.push_back({.kind = ScanColumn::Kind::kPartition,
@@ -220,7 +227,7 @@ std::size_t one_subtask(const Table& table, std::string_view key, std::string_vi
   return 1;
 }
 
-class FilesystemConnector final : public Connector {
+class FilesystemConnector final : public FormattedConnector {
  public:
   Schema metadata() const override {
     Schema known = {{std::string(kPathKey), DataType::string()},
@@ -232,25 +239,31 @@ class FilesystemConnector final : public Connector {
   }
 
   bool has_partitions() const override { return true; }
+  const Format& row_format(const Table& table, const Plugins& plugins) const override {
+    return plugins.format(OptionReader(table.options), "format");
+  }
 
   ConnectorPlan plan_source(const Table& table, const ScanRequest& request,
                             const PlanningContext& context) const override {
     constexpr auto kInterval = "source.monitor-interval";
-    reject_unknown_metadata(table, metadata());
+    reject_unknown_metadata(table, all_metadata(table, context.plugins));
     const Declaration declared(table, context.plugins);
     const SourcePlan plan{.scan = plan_scan(table, declared, request),
                           .make_watermarks = request.watermarks,
                           .monitor_interval = declared.options.duration(kInterval),
                           .idle_timeout = context.source_idle_timeout};
     if (plan.monitor_interval == Duration(0)) declared.options.fail(kInterval, "must be above 0");
+    std::string_view confinement;
+    if (plan.monitor_interval) confinement = "reads a monitored directory";
+    // The changes to one row may lie in several files.
+    if (declared.format.changelog() != ChangelogMode::kAppend) confinement = "reads a changelog";
     return {.uid = "file-source:" + table.name,
             .details = describe_options(table),
             .factory = make_source(plan),
             .changelog = declared.format.changelog(),
-            .parallelism = plan.monitor_interval
-                               ? one_subtask(table, "scan.parallelism",
-                                             "reads a monitored directory", context.notices)
-                               : parallelism_option(table, "scan.parallelism"),
+            .parallelism = confinement.empty() ? parallelism_option(table, "scan.parallelism")
+                                               : one_subtask(table, "scan.parallelism", confinement,
+                                                             context.notices),
             .bad_rows = plan.scan.bad_rows};
   }
 
@@ -285,6 +298,7 @@ class FilesystemConnector final : public Connector {
     return {.uid = std::string(kSinkUidPrefix) + table.name,
             .details = describe_options(table),
             .factory = make_sink(plan),
+            .changelog = declared.format.changelog(),
             .parallelism =
                 plan.success ? one_subtask(table, "sink.parallelism",
                                            "writes a table that has success files", context.notices)
@@ -293,6 +307,11 @@ class FilesystemConnector final : public Connector {
 
   std::optional<LookupPlan> plan_lookup(const Table& table, const ScanRequest& request,
                                         const PlanningContext& context) const override {
+    if (row_format(table, context.plugins).changelog() != ChangelogMode::kAppend) {
+      throw UsageError(
+          "a changelog cannot be looked up as of a processing time; use a regular join, or join it "
+          "as of an event time");
+    }
     reject_unknown_metadata(table, metadata());
     const FileScan scan = plan_scan(table, Declaration(table, context.plugins), request);
     return LookupPlan{.details = describe_options(table),

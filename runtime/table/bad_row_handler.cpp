@@ -23,6 +23,11 @@ ColumnPtr one_value(std::string_view bytes) {
   return share(std::move(column));
 }
 
+/// Whether `row` and the one before it are the two halves of an update.
+bool ends_update(const RowBatch& rows, std::size_t row) {
+  return rows.kind(row - 1) == RowKind::kUpdateBefore && rows.kind(row) == RowKind::kUpdateAfter;
+}
+
 }  // namespace
 
 BadRowHandler::BadRowHandler(BadRowPolicy policy, ChangelogMode changelog,
@@ -43,13 +48,19 @@ void BadRowHandler::emit_good_rows(const RowBatch& rows, const Step& step, Outpu
   }
   if (!cause) {
     if (result) out.emit(result);
-  } else if (rows.size() == 1) {
-    reject(rows, dead_letters::kFailedExpression, *cause + ", " + purpose_, out);
-  } else {
-    // Taking out one row at a time would cost the square of a batch that is all bad.
-    emit_good_rows(slice(rows, 0, rows.size() / 2), step, out);
-    emit_good_rows(slice(rows, rows.size() / 2, rows.size()), step, out);
+    return;
   }
+  // A source, which says kAppend whatever it reads, keeps or drops the whole of an update.
+  const bool is_one_update = rows.size() == 2 && ends_update(rows, 1);
+  if (rows.size() == 1 || (is_one_update && changelog_ == ChangelogMode::kAppend)) {
+    return reject(slice(rows, 0, 1), dead_letters::kFailedExpression, *cause + ", " + purpose_,
+                  out);
+  }
+  // Taking out one row at a time would cost the square of a batch that is all bad.
+  std::size_t middle = rows.size() / 2;
+  if (!is_one_update && ends_update(rows, middle)) ++middle;
+  emit_good_rows(slice(rows, 0, middle), step, out);
+  emit_good_rows(slice(rows, middle, rows.size()), step, out);
 }
 
 void BadRowHandler::reject(const RowBatch& place, std::string_view kind, const std::string& cause,

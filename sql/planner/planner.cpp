@@ -34,6 +34,25 @@ bool any_calls_user_code(const Exprs& exprs) {
   return std::ranges::any_of(exprs, [](const ExprPtr& expr) { return calls_user_code(*expr); });
 }
 
+/// Whether a step looks for the row that an input takes back by all its values. Windows, and the
+/// versions of a temporal join, go by the time that the retraction itself has.
+bool matches_rows(const Relation& step, std::size_t input) {
+  if (const auto* join = std::get_if<Join>(&step.operation)) {
+    return input == kLeftSide || !std::holds_alternative<Join::Temporal>(join->method);
+  }
+  return !std::holds_alternative<WindowTable>(step.operation) &&
+         !std::holds_alternative<WindowAggregate>(step.operation);
+}
+
+/// The key of a relation that only filters and projects a table; else none.
+UpsertKey key_from_table(const Relation& relation) {
+  if (const auto* calc = std::get_if<Calc>(&relation.operation)) {
+    return key_from_table(*relation.inputs[0]).through(calc->outputs);
+  }
+  const auto* scan = std::get_if<Scan>(&relation.operation);
+  return scan != nullptr ? UpsertKey(scan->table->stored.primary_key) : UpsertKey();
+}
+
 /// A Calc is placed once for each reader, with that reader's columns. All else is placed once.
 class Planner {
  public:
@@ -46,8 +65,9 @@ class Planner {
 
   void add(Insertion insertion) {
     insertion_ = &insertion;
-    const Stream stream = at_place(
-        insertion.offset, [&] { return place(*insertion.query, all_columns(*insertion.query)); });
+    const Stream stream = at_place(insertion.offset, [&] {
+      return place(*insertion.query, all_columns(*insertion.query), is_materialized(insertion));
+    });
     if (insertion.is_shown && graph_.updates(stream)) {
       insertion.sink = with_options(insertion.sink, {{{"changelog", insertion.offset}, "true"}});
     }
@@ -76,8 +96,8 @@ class Planner {
     GraphDraft& graph() override { return planner_.graph_; }
 
     Stream input(std::size_t index, std::optional<std::size_t> event_time) override {
-      return planner_.as_retractions(
-          planner_.place(*relation_.inputs[index], read_[index], event_time));
+      return planner_.as_retractions(planner_.place(*relation_.inputs[index], read_[index],
+                                                    matches_rows(relation_, index), event_time));
     }
 
     const Lineage& lineage(std::size_t input) const override {
@@ -113,15 +133,23 @@ class Planner {
     const InputColumns read_;
   };
 
-  /// See Placement::input() for `event_time`.
-  Stream place(const Relation& relation, const ColumnSet& wanted,
+  /// Whether the sink of a query over one table would have to keep that query's rows.
+  bool is_materialized(const Insertion& insertion) const {
+    const std::vector<std::size_t> key = sink_table(*insertion.sink, context_.plugins).primary_key;
+    return !key.empty() && !key_from_table(*insertion.query).is_within(key);
+  }
+
+  /// `is_matched` if the reader matches_rows(). See Placement::input() for `event_time`.
+  Stream place(const Relation& relation, const ColumnSet& wanted, bool is_matched,
                std::optional<std::size_t> event_time = {}) {
     if (const auto* scan = std::get_if<Scan>(&relation.operation)) {
-      return sources_.read(scan->table, insertion_->offset);
+      return is_matched ? sources_.read_to_match(scan->table, wanted, insertion_->offset)
+                        : sources_.read(scan->table, insertion_->offset);
     }
     if (const auto* calc = std::get_if<Calc>(&relation.operation)) {
-      return add_calc(relation, *calc, wanted, event_time,
-                      place(*relation.inputs[0], columns_read(relation, *calc, wanted)));
+      return add_calc(
+          relation, *calc, wanted, event_time,
+          place(*relation.inputs[0], columns_read(relation, *calc, wanted), is_matched));
     }
     // Each reader of VALUES has its own, since it may lose its state while the others keep theirs.
     const bool is_shared = !std::holds_alternative<Values>(relation.operation);
@@ -150,7 +178,10 @@ class Planner {
     // that fails a condition, say, must take the row's old version away.
     const bool keeps_upserts =
         feeds_sink && calc.conditions.empty() && (input.key.empty() || key.is(sink_key));
-    if (!keeps_upserts) input = as_retractions(input);
+    const bool has_upserts = graph_.node_of(input).changelog == ChangelogMode::kUpsert;
+    if (has_upserts && (!keeps_upserts || writes_retractions(sink, context_.plugins))) {
+      input = as_retractions(input);
+    }
 
     Exprs outputs;
     for (const std::size_t column : wanted) outputs.push_back(calc.outputs[column]);

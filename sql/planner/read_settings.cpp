@@ -20,6 +20,7 @@ constexpr std::string_view kTimeZone = "table.local-time-zone";
 constexpr std::string_view kNotNullEnforcer = "table.exec.sink.not-null-enforcer";
 constexpr std::string_view kStateTtl = "table.exec.state.ttl";
 constexpr std::string_view kIdleTimeout = "table.exec.source.idle-timeout";
+constexpr const char* kDuplicateChanges = "table.exec.source.cdc-events-duplicate";
 
 /// Keys that would change results. Only the value that says what Weir does is accepted.
 struct FixedKey {
@@ -52,7 +53,6 @@ constexpr auto kIgnoredKeys = std::to_array<IgnoredKey>({
     {"table.exec.mini-batch.", "Weir always works in batches"},
     {"table.exec.sink.upsert-materialize", kOwnChoice},
     {"table.exec.sink.keyed-shuffle", kOwnChoice},
-    {"table.exec.source.cdc-events-duplicate", kOwnChoice},
     {"table.exec.uid.", "state is named after its table"},
     {"table.exec.simplify-operator-name-enabled", "operators are named after their tables"},
     {"table.exec.operator-fusion-codegen.enabled", kNoCode},
@@ -64,7 +64,7 @@ constexpr auto kIgnoredKeys = std::to_array<IgnoredKey>({
 void check_table_key(const std::string& key, const OptionReader& options, Notices& notices) {
   std::vector<std::string> known = {std::string(kTimeZone), std::string(kNotNullEnforcer),
                                     std::string(kStateTtl), std::string(kIdleTimeout),
-                                    kTableParallelism};
+                                    kTableParallelism,      kDuplicateChanges};
   if (std::ranges::contains(known, key)) return;
   if (const auto* fixed = std::ranges::find(kFixedKeys, key, &FixedKey::name);
       fixed != kFixedKeys.end()) {
@@ -187,6 +187,7 @@ Settings read_settings(std::span<const ast::Statement> statements, const OptionM
         .session = {.zone = read_time_zone(options)},
         .drops_nulls = options.choice<bool>(kNotNullEnforcer, {{"ERROR", false}, {"DROP", true}})
                            .value_or(false),
+        .changes_repeat = options.boolean(kDuplicateChanges).value_or(false),
         .state_ttl = duration_unless_zero(options, kStateTtl),
         .source_idle_timeout = duration_unless_zero(options, kIdleTimeout)};
   } catch (const OptionError& error) {

@@ -104,9 +104,49 @@ const Stream& SourcePlanner::read(const TablePtr& table, Offset offset) {
                             .parallelism = plan.parallelism.value_or(settings_.job.parallelism),
                             .changelog = plan.changelog});
   tables_in_order_.push_back(table);
-  const SourceTable& source = sources_[table] = {.stream = stream, .plan = std::move(plan)};
+  SourceTable& source =
+      sources_[table] = {.node = stream.node, .stream = stream, .plan = std::move(plan)};
   collect_dead_letters(stream);
+  if (settings_.changes_repeat && source.plan.changelog == ChangelogMode::kRetract) {
+    if (stream.key.empty()) {
+      throw SqlError(table->offset,
+                     fmt::format("table {} needs a PRIMARY KEY to tell repeated changes by, since "
+                                 "'table.exec.source.cdc-events-duplicate' is set",
+                                 quote(table->stored.name)));
+    }
+    // An upsert does no harm when it comes again.
+    source.stream = as_upserts(stream);
+  }
   return source.stream;
+}
+
+const Stream& SourcePlanner::read_to_match(const TablePtr& table, const ColumnSet& columns,
+                                           Offset offset) {
+  const Stream& stream = read(table, offset);
+  if (graph_.node_of(stream).changelog != ChangelogMode::kRetract) return stream;
+  const std::optional<std::size_t> column = metadata_of_changes(*table, columns, context_.plugins);
+  if (!column) return stream;
+  if (!stream.key.empty()) return normalize(table, offset);
+  std::string notice = fmt::format(
+      "each change to a row of table {} brings its own {}, so an old row may fail to be taken "
+      "back. "
+      "Give the table a PRIMARY KEY",
+      quote(table->stored.name), quote(table->stored.columns[*column].name));
+  if (!std::ranges::contains(context_.notices, notice))
+    context_.notices.push_back(std::move(notice));
+  return stream;
+}
+
+Stream SourcePlanner::as_upserts(Stream stream) {
+  if (graph_.node_of(stream).changelog == ChangelogMode::kUpsert) return stream;
+  const Table& stored = stream.table->stored;
+  stream.node = graph_.add_chained(
+      {.name = "upsert:" + stored.name,
+       .details = {describe_key(stored)},
+       .factory = make_upsert_factory(make_key_encoder(stream.positions(stored.primary_key))),
+       .changelog = ChangelogMode::kUpsert},
+      stream);
+  return stream;
 }
 
 const Stream& SourcePlanner::normalize(const TablePtr& table, Offset offset) {
@@ -116,11 +156,11 @@ const Stream& SourcePlanner::normalize(const TablePtr& table, Offset offset) {
   if (stored.primary_key.empty()) {
     fail_unsupported(offset, "WHERE on a table of upserts without a PRIMARY KEY");
   }
-  const Stream& upserts = source.stream;
+  const Stream upserts = as_upserts(source.stream);
   const auto keys = make_key_encoder(upserts.positions(stored.primary_key));
   const std::string rows = describe_rows(stored, scanned_.at(table));
   // Without the rows up to its offsets, deletes would be lost; so the two start over together.
-  graph_.sign(upserts.node, "offsets, beside " + rows);
+  graph_.sign(source.node, "offsets, beside " + rows);
   source.normalized = upserts;
   source.normalized->node = graph_.add_keyed(
       {.uid = "normalize:" + stored.name + mark_of(*table, scanned_),

@@ -25,8 +25,11 @@ class SourcePlanner {
 
   /// Adds the table's source, unless it has one. The calls below need that.
   const Stream& read(const TablePtr& table, Offset offset);
-  /// The upserts of a table as retractions. Its readers share them, and so the state.
+  /// The changes to a table as retractions of the rows that were last given. Its readers share
+  /// them, and so the state.
   const Stream& normalize(const TablePtr& table, Offset offset);
+  /// As read(), for a reader that looks for a retracted row by its values in `columns`.
+  const Stream& read_to_match(const TablePtr& table, const ColumnSet& columns, Offset offset);
   const ConnectorPlan& plan_of(const TablePtr& table) const { return sources_.at(table).plan; }
 
   /// Says that the table's rows reach a sink, which has this ConnectorPlan::guarantee.
@@ -47,6 +50,8 @@ class SourcePlanner {
   };
 
   struct SourceTable {
+    NodeIndex node = 0;
+    /// What its readers get.
     Stream stream;
     std::optional<Stream> normalized;
     ConnectorPlan plan;
@@ -58,6 +63,7 @@ class SourcePlanner {
   };
 
   ScanRequest request_for(const TableDefinition& table, const Stream& stream) const;
+  Stream as_upserts(Stream stream);
   void add_side_sink(std::string name, ConnectorPlan plan, std::vector<Edge> inputs);
 
   GraphDraft& graph_;

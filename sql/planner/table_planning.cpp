@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "runtime/table/formatted_connector.h"
 #include "runtime/table/plugins.h"
 #include "sql/binder/table_definition.h"
 #include "sql/expr/call.h"
@@ -34,11 +35,21 @@ auto with_connector(const TableDefinition& table, const Plugins& plugins, const 
   }
 }
 
+/// Null unless the table's rows are in such a format.
+const ChangelogFormat* changelog_format(const Table& table, const Connector& connector,
+                                        const Plugins& plugins) {
+  const auto* formatted = dynamic_cast<const FormattedConnector*>(&connector);
+  if (formatted == nullptr) return nullptr;
+  return dynamic_cast<const ChangelogFormat*>(&formatted->row_format(table, plugins));
+}
+
 /// A key that the connector does not know is left for it to refuse.
-Table with_native_types(Table table, const Connector& connector) {
-  const Schema known = connector.metadata();
+Table with_native_types(Table table, const Connector& connector, const Plugins& plugins) {
+  const auto* formatted = dynamic_cast<const FormattedConnector*>(&connector);
   for (TableColumn& column : table.columns) {
     if (!column.metadata_key) continue;
+    const Schema known =
+        formatted != nullptr ? formatted->all_metadata(table, plugins) : connector.metadata();
     const auto found = std::ranges::find(known, *column.metadata_key, &Field::name);
     if (found != known.end()) column.type = found->type;
   }
@@ -47,7 +58,7 @@ Table with_native_types(Table table, const Connector& connector) {
 
 Table native_table(const TableDefinition& table, const Plugins& plugins) {
   return with_connector(table, plugins, [&](const Connector& connector) {
-    return with_native_types(table.stored, connector);
+    return with_native_types(table.stored, connector, plugins);
   });
 }
 
@@ -79,7 +90,8 @@ ExprPtr as_shown(const ExprPtr& value, const Session& session) {
 ConnectorPlan plan_source(const TableDefinition& table, const ScanRequest& request,
                           const PlanningContext& context) {
   return with_connector(table, context.plugins, [&](const Connector& connector) {
-    return connector.plan_source(with_native_types(table.stored, connector), request, context);
+    return connector.plan_source(with_native_types(table.stored, connector, context.plugins),
+                                 request, context);
   });
 }
 
@@ -88,7 +100,8 @@ ConnectorPlan plan_sink(const TableDefinition& table, const PlanningContext& con
     if (!table.stored.partition_keys.empty() && !connector.has_partitions()) {
       throw UsageError("its connector cannot write a table that is PARTITIONED BY");
     }
-    return connector.plan_sink(with_native_types(table.as_sink(), connector), context);
+    return connector.plan_sink(with_native_types(table.as_sink(), connector, context.plugins),
+                               context);
   });
 }
 
@@ -110,7 +123,8 @@ ConnectorPlan plan_late_rows(const TableDefinition& table, const ConnectorPlan& 
 std::optional<LookupPlan> plan_lookup(const TableDefinition& table, const ScanRequest& request,
                                       const PlanningContext& context) {
   return with_connector(table, context.plugins, [&](const Connector& connector) {
-    return connector.plan_lookup(with_native_types(table.stored, connector), request, context);
+    return connector.plan_lookup(with_native_types(table.stored, connector, context.plugins),
+                                 request, context);
   });
 }
 
@@ -123,6 +137,25 @@ Table sink_table(const TableDefinition& table, const Plugins& plugins) {
       if (key && connector.places_rows_by(*key)) sink.primary_key.push_back(index);
     }
     return sink;
+  });
+}
+
+bool writes_retractions(const TableDefinition& table, const Plugins& plugins) {
+  return with_connector(table, plugins, [&](const Connector& connector) {
+    return changelog_format(table.stored, connector, plugins) != nullptr;
+  });
+}
+
+std::optional<std::size_t> metadata_of_changes(const TableDefinition& table,
+                                               const ColumnSet& columns, const Plugins& plugins) {
+  return with_connector(table, plugins, [&](const Connector& connector) {
+    const ChangelogFormat* format = changelog_format(table.stored, connector, plugins);
+    const auto found = std::ranges::find_if(columns, [&](std::size_t column) {
+      const std::optional<std::string>& key = table.stored.columns[column].metadata_key;
+      return key && format != nullptr && !format->is_steady(*key) &&
+             !connector.places_rows_by(*key);
+    });
+    return found == columns.end() ? std::nullopt : std::optional(*found);
   });
 }
 

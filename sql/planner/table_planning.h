@@ -28,6 +28,13 @@ std::optional<LookupPlan> plan_lookup(const TableDefinition& table, const ScanRe
 /// where a row is put, since a row is only replaced or deleted in the same place.
 Table sink_table(const TableDefinition& table, const Plugins& plugins);
 
+/// Whether the table's format writes out each row that is taken back, so that upserts will not do.
+bool writes_retractions(const TableDefinition& table, const Plugins& plugins);
+/// For a source of retractions: one of `columns` that tells of a change and not of its row, so that
+/// a retraction differs there from the row that it takes back.
+std::optional<std::size_t> metadata_of_changes(const TableDefinition& table,
+                                               const ColumnSet& columns, const Plugins& plugins);
+
 /// For each column of `schema`, a reference to its place in batches that carry only some; null for
 /// the others.
 Exprs layout_of(const Schema& schema, const ColumnSet& carried);

@@ -7,6 +7,7 @@ weir_enable_warnings(e2e_harness)
 
 weir_test(e2e_test LABEL kafka
   SOURCES cluster_test.cpp connector_test.cpp event_time_test.cpp exactly_once_test.cpp
+          debezium_test.cpp
           keyed_test.cpp program_test.cpp rest_test.cpp sink_test.cpp source_test.cpp
           stateful_test.cpp table_test.cpp
   LIBRARIES e2e_harness nlohmann_json::nlohmann_json)

@@ -8,6 +8,7 @@
 #include <set>
 #include <sstream>
 #include <string>
+#include <utility>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -148,6 +149,40 @@ TEST_P(RecordedMetadata, GivesFlinksKeysHeadersAndTimesThroughARescale) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Of, RecordedMetadata, testing::Values("stateless-metadata-keys"),
+                         plain_name);
+
+using RecordedChangelog = RecordedJob;
+
+TEST_P(RecordedChangelog, GivesFlinksAnswerWithEachKeysEventsInOrder) {
+  const auto events = [](const Records& records) {
+    std::multiset<std::string> all;
+    for (const Record& record : records) all.insert(record.key.value() + record.value);
+    return all;
+  };
+  write_half(0);
+  write_half(1);
+  for (const std::string parallelism : {"1", "3"}) {
+    SCOPED_TRACE("parallelism " + parallelism);
+    const std::string totals = name + ".totals" + parallelism;
+    const std::string stocked = name + ".stocked" + parallelism;
+    admin.create_topic(totals, 2);
+    admin.create_topic(stocked, 2);
+    const std::string text =
+        replaced(replaced(sql, name + ".totals", totals), name + ".stocked", stocked);
+    expect_exit(run_sql("SET 'pipeline.name' = 'at-" + parallelism + "';" + text, parallelism), 0);
+
+    EXPECT_EQ(table_of(read_all(totals)), table_of(outputs.at(name + ".totals")));
+    const Records changes = read_all(stocked);
+    EXPECT_EQ(events(changes), events(outputs.at(name + ".stocked")));
+    std::map<std::string, json> rows;
+    for (const Record& record : changes) {
+      const json event = json::parse(record.value);
+      EXPECT_EQ(std::exchange(rows[*record.key], event["after"]), event["before"]);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Of, RecordedChangelog, testing::Values("formats-debezium-stock"),
                          plain_name);
 
 class Stateful : public OnCluster {

@@ -439,9 +439,10 @@ const std::filesystem::path kJobFolder = "tests/sql/jobs";
 std::vector<std::string> job_names() {
   std::vector<std::string> names;
   for (const auto& folder : std::filesystem::directory_iterator(kJobFolder)) {
-    // That one needs the keys, headers and times of a real broker.
-    if (!folder.is_directory() || folder.path().filename() == "stateless-metadata-keys") continue;
-    names.push_back(folder.path().filename());
+    const std::string name = folder.path().filename();
+    // Those need the real connector: its formats, or the keys, headers and times of a broker.
+    const bool needs_kafka = name.starts_with("formats-") || name == "stateless-metadata-keys";
+    if (folder.is_directory() && !needs_kafka) names.push_back(name);
   }
   std::ranges::sort(names);
   return names;

@@ -121,6 +121,11 @@ std::size_t RecordEmitter::find_outliers(std::uint32_t split, const RecordRun& r
   for (RowIndex row = 0; row < rows.size(); ++row) {
     if (times->is_null(row)) continue;
     const std::int64_t time = times->values<std::int64_t>()[row];
+    // The row that an update replaces is from the past, and no witness against the present.
+    if (rows.kind(row) == RowKind::kUpdateBefore && !times->is_null(row + 1) &&
+        time <= times->values<std::int64_t>()[row + 1]) {
+      continue;
+    }
     timed.push_back({.event_time = time,
                      .instant = instant_of_ ? instant_of_(time) : time,
                      .written_at = run.fetched.timestamp(run.first + records[row])});
@@ -146,14 +151,13 @@ std::size_t RecordEmitter::find_outliers(std::uint32_t split, const RecordRun& r
 
 RowBatch RecordEmitter::without_outliers(const RowBatch& rows, const Outliers& outliers,
                                          Output& out) {
-  std::vector<RowIndex> good;
-  auto outlier = outliers.begin();
-  for (RowIndex row = 0; row < rows.size(); ++row) {
-    if (outlier == outliers.end() || outlier->first != row) {
-      good.push_back(row);
-      continue;
-    }
-    const std::string& cause = (outlier++)->second;
+  std::vector<bool> is_dropped(rows.size());
+  for (const auto& [row, cause] : outliers) {
+    if (is_dropped[row]) continue;
+    is_dropped[row] = true;
+    // An update goes as a whole.
+    if (rows.kind(row) == RowKind::kUpdateBefore) is_dropped[row + 1] = true;
+    if (row > 0 && rows.kind(row - 1) == RowKind::kUpdateBefore) is_dropped[row - 1] = true;
     if (bad_rows_.fails()) {
       records_rejected_.add();
       throw PermanentError(fmt::format(
@@ -162,6 +166,10 @@ RowBatch RecordEmitter::without_outliers(const RowBatch& rows, const Outliers& o
           rows.origin_of(row), cause));
     }
     bad_rows_.reject(slice(rows, row, row + 1), kFutureEventTime, cause, out);
+  }
+  std::vector<RowIndex> good;
+  for (RowIndex row = 0; row < rows.size(); ++row) {
+    if (!is_dropped[row]) good.push_back(row);
   }
   return rows.take(good);
 }

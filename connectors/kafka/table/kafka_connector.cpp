@@ -14,6 +14,7 @@
 #include "connectors/kafka/table/metadata.h"
 #include "connectors/kafka/table/record_layout.h"
 #include "connectors/kafka/table/table_options.h"
+#include "runtime/table/formatted_connector.h"
 
 namespace weir::kafka {
 namespace {
@@ -64,7 +65,7 @@ void take_event_time(const Table& table, const ScanRequest& scan, SourceConfig& 
 
 /// Plans leave the brokers' address out: the same cluster under another name is the same job, and
 /// a resume checks the cluster's id.
-class KafkaConnector final : public Connector {
+class KafkaConnector final : public FormattedConnector {
  public:
   /// `changelog` tells 'upsert-kafka' from 'kafka'.
   KafkaConnector(ChangelogMode changelog, std::shared_ptr<ProducerPool> pool)
@@ -73,6 +74,10 @@ class KafkaConnector final : public Connector {
   Schema metadata() const override { return metadata_schema(); }
   bool places_rows_by(const std::string& metadata_key) const override {
     return metadata_key == "topic" || metadata_key == "partition";
+  }
+  const Format& row_format(const Table& table, const Plugins& plugins) const override {
+    return plugins.format(OptionReader(table.options),
+                          RecordLayout::value_format_key(table, changelog_));
   }
 
   ConnectorPlan plan_source(const Table& table, const ScanRequest& scan,
@@ -99,7 +104,7 @@ class KafkaConnector final : public Connector {
     ConnectorPlan plan{.uid = "source:" + table.name,
                        .details = std::move(details),
                        .factory = make_source(std::move(config)),
-                       .changelog = changelog_,
+                       .changelog = layout.changelog(),
                        .parallelism = parallelism,
                        .bad_rows = bad_rows};
     plan.plan_dead_letters = [this, table](const OptionMap& guarantee,
@@ -130,7 +135,7 @@ class KafkaConnector final : public Connector {
 
     ConnectorPlan plan = plan_of(std::move(config), "sink:" + table.name);
     plan.details.push_back(layout.to_string());
-    plan.changelog = changelog_;
+    plan.changelog = layout.changelog();
     plan.parallelism = parallelism_of(table, "sink.parallelism");
     plan.guarantee = std::move(guarantee);
     return plan;

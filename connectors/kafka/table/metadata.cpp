@@ -153,17 +153,23 @@ const Schema& metadata_schema() {
   return schema;
 }
 
-Metadata metadata_of(const TableColumn& column) {
+Metadata metadata_of(const TableColumn& column, const Schema& of_format) {
   std::vector<std::string> keys;
   for (const Field& field : metadata_schema()) {
     if (field.name == column.metadata_key) return static_cast<Metadata>(keys.size());
     keys.push_back(field.name);
   }
+  for (const Field& field : of_format) keys.push_back(field.name);
   const std::string key = column.metadata_key.value_or("");
   const std::string hint = did_you_mean(key, keys);
   throw UsageError(
       fmt::format("column {}: a Kafka record has no metadata {}{}", quote(column.name), quote(key),
                   hint.empty() ? fmt::format("; it has '{}'", fmt::join(keys, "', '")) : hint));
+}
+
+void refuse_to_write(const TableColumn& column) {
+  throw UsageError(fmt::format("column {}: metadata {} cannot be written; declare it VIRTUAL",
+                               quote(column.name), quote(*column.metadata_key)));
 }
 
 std::unique_ptr<RecordDecoder> with_metadata(std::unique_ptr<RecordDecoder> payload,
@@ -192,8 +198,7 @@ WrittenMetadata::WrittenMetadata(const Table& table) {
         headers_ = index;
         break;
       default:
-        throw UsageError(fmt::format("column {}: metadata {} cannot be written; declare it VIRTUAL",
-                                     quote(column.name), quote(*column.metadata_key)));
+        refuse_to_write(column);
     }
   }
 }

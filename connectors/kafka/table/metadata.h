@@ -26,8 +26,12 @@ enum class Metadata : std::uint8_t {
 /// The key and the type of each, in that order.
 const Schema& metadata_schema();
 
-/// What a METADATA column holds. Throws UsageError for an unknown key.
-Metadata metadata_of(const TableColumn& column);
+/// What a METADATA column holds. Throws UsageError for an unknown key, and then also offers those
+/// `of_format`.
+Metadata metadata_of(const TableColumn& column, const Schema& of_format = {});
+
+/// Throws the UsageError for a sink's column whose metadata can only be read.
+[[noreturn]] void refuse_to_write(const TableColumn& column);
 
 /// `layout` says, for each column of the result, which metadata it is, or that it is the next
 /// column of `payload`.

@@ -8,6 +8,7 @@
 #include "connectors/kafka/source/kept_record.h"
 #include "runtime/data/row_kinds.h"
 #include "runtime/table/bad_row_handler.h"
+#include "runtime/table/changelog_format.h"
 
 namespace weir::kafka {
 namespace {
@@ -18,11 +19,15 @@ class BoundEncoder {
   explicit BoundEncoder(const PartEncoder& part)
       : encoder_(part.make_encoder()), columns_(part.columns) {}
 
+  bool writes_kinds() const {
+    return dynamic_cast<const ChangeEncoder*>(encoder_.get()) != nullptr;
+  }
+
   Column encode(const RowBatch& rows) {
     std::vector<ColumnPtr> columns;
     columns.reserve(columns_.size());
     for (const std::size_t index : columns_) columns.push_back(rows.columns()[index]);
-    return encoder_->encode(columns, rows.size());
+    return encode_rows(*encoder_, columns, rows);
   }
 
  private:
@@ -39,8 +44,9 @@ class TableEncoder final : public RecordEncoder {
   }
 
   EncodedRecords encode(const RowBatch& rows) override {
+    const bool has_tombstones = rows.kinds() && !value_.writes_kinds();
     EncodedRecords records{.keys = key_ ? std::optional(key_->encode(rows)) : std::nullopt,
-                           .values = rows.kinds() ? encode_changes(rows) : value_.encode(rows)};
+                           .values = has_tombstones ? encode_changes(rows) : value_.encode(rows)};
     metadata_.add_to(records, rows);
     return records;
   }

@@ -18,7 +18,7 @@ struct PartEncoder {
   std::vector<std::size_t> columns;
 };
 
-/// A retraction becomes a tombstone.
+/// A retraction becomes a tombstone, unless the format of the value carries a changelog.
 std::unique_ptr<RecordEncoder> make_record_encoder(const std::optional<PartEncoder>& key,
                                                    const PartEncoder& value,
                                                    const WrittenMetadata& metadata);

@@ -10,6 +10,7 @@
 #include "connectors/kafka/table/metadata.h"
 #include "connectors/kafka/table/record_decoders.h"
 #include "connectors/kafka/table/record_encoders.h"
+#include "runtime/table/changelog_format.h"
 
 namespace weir::kafka {
 
@@ -19,7 +20,7 @@ RecordLayout::RecordLayout(const Table& table, const Plugins& plugins, Changelog
   if (options.has("format") && options.has("value.format")) {
     options.fail("value.format", "cannot be set together with 'format'");
   }
-  value_ = part_for(is_upsert_ || options.has("value.format") ? "value.format" : "format", plugins);
+  value_ = part_for(value_format_key(table, changelog), plugins);
   if (is_upsert_ && table.primary_key.empty()) {
     throw UsageError("an 'upsert-kafka' table needs a PRIMARY KEY, which is its records' key");
   }
@@ -41,7 +42,7 @@ RecordLayout::RecordLayout(const Table& table, const Plugins& plugins, Changelog
   for (std::size_t index = 0; index < table.columns.size(); ++index) {
     const TableColumn& column = table.columns[index];
     if (column.metadata_key) {
-      metadata_of(column);
+      if (!format_metadata_of(column)) metadata_of(column, weir::metadata_of(*value_.format));
       continue;
     }
     if (key_ && value_excludes_key && std::ranges::contains(key_->columns, index)) continue;
@@ -50,13 +51,33 @@ RecordLayout::RecordLayout(const Table& table, const Plugins& plugins, Changelog
   }
 }
 
+std::string RecordLayout::value_format_key(const Table& table, ChangelogMode changelog) {
+  const bool is_scoped =
+      changelog == ChangelogMode::kUpsert || table.options.contains("value.format");
+  return is_scoped ? "value.format" : "format";
+}
+
 RecordLayout::Part RecordLayout::part_for(const std::string& format_key,
                                           const Plugins& plugins) const {
   const OptionReader options(table_.options);
   const Format& format = plugins.format(options, format_key);
   const std::string name = options.required(format_key);
   const std::string scope = format_key.substr(0, format_key.rfind('.') + 1);
+  if (format.changelog() != ChangelogMode::kAppend && (is_upsert_ || scope == "key.")) {
+    options.fail(format_key,
+                 fmt::format("cannot be {}, whose messages are changes and not rows; that format "
+                             "is for the values of connector 'kafka'",
+                             quote(name)));
+  }
   return {.format = &format, .format_name = name, .option_prefix = scope + name + "."};
+}
+
+std::optional<std::size_t> RecordLayout::format_metadata_of(const TableColumn& column) const {
+  if (!column.metadata_key) return std::nullopt;
+  const Schema known = weir::metadata_of(*value_.format);
+  const auto found = std::ranges::find(known, *column.metadata_key, &Field::name);
+  if (found == known.end()) return std::nullopt;
+  return found - known.begin();
 }
 
 void RecordLayout::choose_key_columns(bool value_excludes_key) {
@@ -140,6 +161,12 @@ std::function<std::unique_ptr<RecordDecoder>()> RecordLayout::plan_decoder(
   std::vector<ColumnPlace> places;
   std::vector<std::optional<Metadata>> layout;
   for (const std::size_t column : columns) {
+    if (const std::optional<std::size_t> metadata = format_metadata_of(table_.columns[column])) {
+      layout.emplace_back();
+      places.push_back({.in_value = wanted_of_value.size()});
+      wanted_of_value.push_back(value_.schema.size() + *metadata);
+      continue;
+    }
     if (table_.columns[column].metadata_key) {
       layout.emplace_back(metadata_of(table_.columns[column]));
       continue;
@@ -161,6 +188,9 @@ std::function<std::unique_ptr<RecordDecoder>()> RecordLayout::plan_decoder(
 }
 
 std::function<std::unique_ptr<RecordEncoder>()> RecordLayout::plan_encoder() const {
+  for (const TableColumn& column : table_.columns) {
+    if (format_metadata_of(column)) refuse_to_write(column);
+  }
   const auto plan = [&](const Part& part) {
     return PartEncoder{part.format->plan_encoder(part.schema, options_of(part)), part.columns};
   };

@@ -21,6 +21,13 @@ class RecordLayout {
   RecordLayout(const Table& table, const Plugins& plugins,
                ChangelogMode changelog = ChangelogMode::kAppend);
 
+  /// The key of the option that names the format of a table's values.
+  static std::string value_format_key(const Table& table, ChangelogMode changelog);
+
+  /// What the table's records can say of rows.
+  ChangelogMode changelog() const {
+    return is_upsert_ ? ChangelogMode::kUpsert : value_.format->changelog();
+  }
   /// The full keys of the options that the formats take.
   std::vector<std::string> format_option_keys() const;
   /// For a plan: the formats, their options and their fields.
@@ -44,6 +51,8 @@ class RecordLayout {
   };
 
   Part part_for(const std::string& format_key, const Plugins& plugins) const;
+  /// Its place after the value's fields, if the column is metadata of the value's format.
+  std::optional<std::size_t> format_metadata_of(const TableColumn& column) const;
   void choose_key_columns(bool value_excludes_key);
   std::vector<std::size_t> listed_key_columns() const;
   OptionReader options_of(const Part& part) const {
