@@ -14,6 +14,7 @@ dependencies:
   - ccache=4.14
   - mold=2.40.4
   # Libraries
+  # libcurl, for schema registries, comes with librdkafka.
   - librdkafka=2.14.1
   - rocksdb=11.8.1
   - libprotobuf=7.35.1

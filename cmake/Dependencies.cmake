@@ -18,6 +18,7 @@ find_package(yaml-cpp CONFIG REQUIRED)
 # Older librdkafka releases advance the position on error events and miss log truncation.
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka>=2.13.2)
 pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto>=3)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.85)
 pkg_check_modules(openssl REQUIRED IMPORTED_TARGET openssl>=3)
 pkg_check_modules(icu REQUIRED IMPORTED_TARGET icu-uc)
 # Older PCRE2 releases cannot read Java's nested character classes.

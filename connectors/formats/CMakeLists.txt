@@ -1,3 +1,5 @@
+add_subdirectory(registry)
+
 weir_library(weir_formats
   SOURCES
     csv/csv_format.cpp

@@ -5,6 +5,10 @@ target_link_libraries(e2e_harness PUBLIC weir_common PRIVATE PkgConfig::rdkafka 
 target_compile_options(e2e_harness PRIVATE -O1)
 weir_enable_warnings(e2e_harness)
 
+weir_library(local_registry UNOPTIMISED
+  SOURCES harness/local_registry.cpp
+  PRIVATE nlohmann_json::nlohmann_json)
+
 weir_test(e2e_test LABEL kafka
   SOURCES cluster_test.cpp connector_test.cpp event_time_test.cpp exactly_once_test.cpp
           debezium_test.cpp

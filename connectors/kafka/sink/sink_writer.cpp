@@ -17,6 +17,7 @@
 #include "connectors/kafka/sink/sender.h"
 #include "runtime/data/slice.h"
 #include "runtime/metrics/names.h"
+#include "runtime/table/format_waits.h"
 
 namespace weir::kafka {
 namespace {
@@ -41,8 +42,14 @@ class SinkWriter final : public Operator {
   SinkWriter(const SinkConfig& config, ProducerPool& pool, const OperatorContext& context)
       : config_(config),
         target_(decode_sink_target(context.coordinator_state)),
-        encoder_(config.make_encoder ? config.make_encoder() : nullptr),
-        object_encoder_(config.make_object_encoder ? config.make_object_encoder(context) : nullptr),
+        encoder_(config.make_encoder ? when_format_is_ready(context.cancelled, config.make_encoder)
+                                     : nullptr),
+        object_encoder_(when_format_is_ready(context.cancelled,
+                                             [&] {
+                                               return config.make_object_encoder
+                                                          ? config.make_object_encoder(context)
+                                                          : nullptr;
+                                             })),
         records_out_(context.metrics.counter(metric::kRecordsOut)),
         records_filtered_(context.metrics.counter(metric::kRecordsFiltered)),
         records_rejected_(context.metrics.counter(metric::kRecordsRejected)),

@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "connectors/kafka/source/metric_names.h"
+#include "runtime/table/format_waits.h"
 
 namespace weir::kafka {
 namespace {
@@ -70,8 +71,13 @@ void SourceReader::start_reading(std::size_t first_split) {
 
 Source::Status SourceReader::poll(Output& out) {
   watermarks_.publish(out);  // A restored watermark comes before the first row.
-  const Fetched& fetched = consumer_.poll(std::min(config_.records_per_batch, out.batch_limit()));
-  if (!fetched.positions.empty()) emit_records(fetched, out);
+  const std::optional<Stall> stalled = std::exchange(stall_, std::nullopt);
+  const Fetched& fetched =
+      stalled ? *stalled->fetched
+              : consumer_.poll(std::min(config_.records_per_batch, out.batch_limit()));
+  emit_records(fetched, stalled ? stalled->next : 0, out);
+  // The positions stay before the records that wait, so checkpoints go on meanwhile.
+  if (stall_) return Status::kWaiting;
   for (const Fetched::Position& end : fetched.ends) advance(end.partition, end.offset);
   for (const Fetched::Gap& gap : fetched.gaps) gaps_.try_emplace(gap.partition, gap, Clock::now());
   follow_topics();
@@ -87,10 +93,15 @@ Source::Status SourceReader::poll(Output& out) {
   return fetched.empty() && !has_resumed ? Status::kWaiting : Status::kMore;
 }
 
-void SourceReader::emit_records(const Fetched& fetched, Output& out) {
+std::optional<std::int64_t> SourceReader::next_work_at() const {
+  // There is no work but to be polled again.
+  return stall_.transform([](const Stall& stall) { return stall.retry_at; });
+}
+
+void SourceReader::emit_records(const Fetched& fetched, std::size_t first, Output& out) {
   // Run by run, since a run is of one partition: it has one bound, and one new position.
   const std::span<const Fetched::Position> all = fetched.positions;
-  for (std::size_t begin = 0, end = 0; begin < all.size(); begin = end) {
+  for (std::size_t begin = first, end = first; begin < all.size(); begin = end) {
     const PartitionIndex partition = all[begin].partition;
     while (end < all.size() && all[end].partition == partition) ++end;
     const std::uint32_t split = split_of_[partition];
@@ -101,7 +112,13 @@ void SourceReader::emit_records(const Fetched& fetched, Output& out) {
         (stop && all[end - 1].offset + 1 >= *stop) ||
         std::ranges::contains(fetched.ends, partition, &Fetched::Position::partition);
     const RecordRun run{splits_[split].partition, fetched, begin, count};
-    const std::size_t taken = count == 0 ? 0 : emitter_.emit(split, run, is_last, out);
+    std::size_t taken = 0;
+    try {
+      if (count > 0) taken = emitter_.emit(split, run, is_last, out);
+    } catch (const FormatNotReady&) {
+      stall_ = {&fetched, begin, epoch_millis_now() + kFormatRetryPause.count()};
+      return;
+    }
     // The position stays before what is put back, so a checkpoint needs nothing of it.
     const std::size_t done = taken == count ? end : begin + taken;
     if (done < end) consumer_.put_back(done, end);

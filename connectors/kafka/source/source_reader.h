@@ -31,6 +31,7 @@ class SourceReader final : public Source, public AlignedSource {
 
   void align_with(WatermarkGroup& group) override { pacer_.join(group, context_.wake); }
   Status poll(Output& out) override;
+  std::optional<std::int64_t> next_work_at() const override;
   void snapshot(const Barrier& barrier, SnapshotDone done) override;
   void on_checkpoint_complete(BarrierId barrier) override;
   void close() override;
@@ -40,8 +41,16 @@ class SourceReader final : public Source, public AlignedSource {
     TimePoint noticed_at;
   };
 
+  /// The consumer's last records, while their format is not ready for those from `next` on.
+  struct Stall {
+    const Fetched* fetched = nullptr;
+    std::size_t next = 0;
+    std::int64_t retry_at = 0;
+  };
+
   void start_reading(std::size_t first_split);
-  void emit_records(const Fetched& fetched, Output& out);
+  /// Sets stall_ if it stops short.
+  void emit_records(const Fetched& fetched, std::size_t first, Output& out);
   void advance(PartitionIndex partition, Offset next_offset);
 
   /// On the watcher's thread.
@@ -66,6 +75,7 @@ class SourceReader final : public Source, public AlignedSource {
   std::size_t splits_being_read_ = 0;
   SplitWatermarks watermarks_;
   RecordEmitter emitter_;
+  std::optional<Stall> stall_;
   /// Partitions whose next offset the broker lacks.
   std::map<PartitionIndex, Gap> gaps_;
 

@@ -13,6 +13,21 @@
 #include "runtime/table/changelog_format.h"
 
 namespace weir::kafka {
+namespace {
+
+/// A format that registers its schema does so under the topic's name, unless it is told otherwise.
+OptionMap with_default_subject(OptionMap options, const Format& format, const std::string& prefix) {
+  const std::vector<std::string> topics =
+      split_list(OptionReader(options).text("topic").value_or(""), ';');
+  if (topics.size() == 1 && std::ranges::contains(format.option_keys(), "subject") &&
+      !options.contains(prefix + "schema-registry.subject")) {
+    options.try_emplace(prefix + "subject",
+                        topics.front() + (prefix.starts_with("key.") ? "-key" : "-value"));
+  }
+  return options;
+}
+
+}  // namespace
 
 RecordLayout::RecordLayout(const Table& table, const Plugins& plugins, ChangelogMode changelog)
     : table_(table), is_upsert_(changelog == ChangelogMode::kUpsert) {
@@ -139,8 +154,12 @@ std::string RecordLayout::to_string() const {
     for (const Field& field : part.schema) fields.push_back(field.name);
     std::string text = fmt::format("{} ({})", part.format_name, fmt::join(fields, ", "));
     for (const auto& [key, value] : table_.options) {
-      if (!key.starts_with(part.option_prefix) || is_secret_key(key)) continue;
-      text += fmt::format(", {} = {}", key.substr(part.option_prefix.size()), value);
+      // A registry's address is left out as the brokers' is, and may also hold a password.
+      if (!key.starts_with(part.option_prefix) || is_secret_key(key) || key.ends_with(".url")) {
+        continue;
+      }
+      text += fmt::format(", {} = {}", key.substr(part.option_prefix.size()),
+                          key.ends_with(".schema") ? quote(value, 60) : value);
     }
     return text;
   };
@@ -192,7 +211,11 @@ std::function<std::unique_ptr<RecordEncoder>()> RecordLayout::plan_encoder() con
     if (format_metadata_of(column)) refuse_to_write(column);
   }
   const auto plan = [&](const Part& part) {
-    return PartEncoder{part.format->plan_encoder(part.schema, options_of(part)), part.columns};
+    const OptionMap options =
+        with_default_subject(table_.options, *part.format, part.option_prefix);
+    return PartEncoder{
+        part.format->plan_encoder(part.schema, OptionReader(options, part.option_prefix)),
+        part.columns};
   };
   return [key = key_ ? std::optional(plan(*key_)) : std::nullopt, value = plan(value_),
           metadata = WrittenMetadata(table_)] { return make_record_encoder(key, value, metadata); };

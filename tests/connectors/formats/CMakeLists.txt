@@ -1,3 +1,5 @@
 weir_test(formats_test
   SOURCES csv_test.cpp debezium_test.cpp json_test.cpp raw_test.cpp
   LIBRARIES weir_formats weir_sql_parser simdjson::simdjson)
+
+weir_test(registry_test SOURCES registry_test.cpp LIBRARIES weir_registry e2e_harness local_registry)

@@ -12,7 +12,7 @@
 
 #include <fmt/format.h>
 
-#include "tests/e2e/harness/loopback.h"
+#include "tests/e2e/harness/http_serving.h"
 
 namespace weir::e2e {
 
@@ -55,17 +55,6 @@ class TokenEndpoint {
     return text;
   }
 
-  static std::string read_request(const Descriptor& socket) {
-    constexpr std::string_view kLength = "Content-Length: ";
-    std::string request;
-    for (char c = 0; !request.ends_with("\r\n\r\n") && recv(socket.get(), &c, 1, 0) == 1;)
-      request += c;
-    if (!request.contains(kLength)) return request;
-    std::string body(std::stoul(request.substr(request.find(kLength) + kLength.size())), '\0');
-    recv(socket.get(), body.data(), body.size(), MSG_WAITALL);
-    return request + body;
-  }
-
   /// The status and the body.
   std::pair<int, std::string> answer(const std::string& request) const {
     if (!request.contains("Basic " + base64_url(fmt::format("{}:{}", kClientId, kSecret)))) {
@@ -82,14 +71,12 @@ class TokenEndpoint {
 
   void serve() {
     while (const Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
-      const std::string request = read_request(socket);
+      const std::string request = read_http_request(socket);
       const std::scoped_lock lock(mutex_);
       requests_.push_back(request.substr(request.rfind('\n') + 1));
       if (is_down) continue;
       const auto [status, body] = answer(request);
-      send_all(socket, fmt::format("HTTP/1.1 {} -\r\nContent-Type: application/json\r\n"
-                                   "Content-Length: {}\r\nConnection: close\r\n\r\n{}",
-                                   status, body.size(), body));
+      send_http_reply(socket, status, body);
     }
   }
 
