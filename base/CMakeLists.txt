@@ -12,4 +12,5 @@ weir_library(weir_base
     options.cpp
     text.cpp
     time.cpp
+    utf8.cpp
   PRIVATE PkgConfig::xxhash spdlog::spdlog)

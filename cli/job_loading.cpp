@@ -42,7 +42,7 @@ const Plugins& plugins() {
 bool is_library(const std::string& file_name) { return file_name.ends_with(".so"); }
 
 Job load_library_job(const JobPackage& package) {
-  static const api::NodeKinds connectors = kafka::node_kinds();
+  static const api::NodeKinds connectors = kafka::node_kinds(plugins());
   return api::load_library_job(package, connectors);
 }
 

@@ -16,6 +16,7 @@
 #include "weir/data_stream.h"
 #include "weir/detail/abi.h"
 #include "weir/detail/adapters.h"
+#include "weir/format.h"
 #include "weir/functions.h"
 
 /// The Kafka connector. Each setter stands for a table option of docs/kafka.md, with its rules, and
@@ -191,11 +192,11 @@ class RecordMakerOf final : public RecordMaker<T> {
 template <typename T>
 struct SerializerParts final : RichFunction {
   void open(const RuntimeContext& context) override {
-    maker.get()->open(context);
+    if (maker.get() != nullptr) maker.get()->open(context);
     if (partitioner.get() != nullptr) partitioner.get()->open(context);
   }
   void close() override {
-    maker.get()->close();
+    if (maker.get() != nullptr) maker.get()->close();
     if (partitioner.get() != nullptr) partitioner.get()->close();
   }
 
@@ -231,6 +232,26 @@ class Serializer final : public Adapter<Serializer<T>, abi::KafkaSerializer, Ser
   }
 };
 
+/// For a sink with a format in place of a serializer.
+template <typename T>
+class LonePartitioner final
+    : public Adapter<LonePartitioner<T>, abi::KafkaPartitioner, SerializerParts<T>> {
+ public:
+  using LonePartitioner::Adapter::Adapter;
+
+  std::int32_t partition(const abi::Records& records, std::size_t index,
+                         std::optional<std::string_view> key, std::optional<std::string_view> value,
+                         std::int32_t partitions) override {
+    record_.key = key;
+    record_.value = value;
+    return this->function_.partitioner.get()->partition(values_of<T>(records)[index], record_,
+                                                        partitions);
+  }
+
+ private:
+  ProducerRecord record_;
+};
+
 }  // namespace detail
 
 /// What the source and the sink have in common.
@@ -241,11 +262,7 @@ class KafkaSettings {
     return set_property("bootstrap.servers", servers);
   }
   /// A source reads them all. A sink writes each record to the one that the record names.
-  Self& set_topics(const std::vector<std::string>& topics) {
-    std::string list;
-    for (const std::string& topic : topics) list += topic + ";";
-    return set_option("topic", list);
-  }
+  Self& set_topics(const std::vector<std::string>& topics) { return set_list("topic", topics); }
   /// In place of a list: the topics whose whole name matches, in Java's syntax.
   Self& set_topic_pattern(std::string_view regex) { return set_option("topic-pattern", regex); }
   /// A property of the Kafka client, by the name that Java's client gives it.
@@ -258,10 +275,43 @@ class KafkaSettings {
     return static_cast<Self&>(*this);
   }
 
+  /// In place of a deserializer or a serializer: a format of docs/formats.md, with a column for
+  /// each member of the stream's type.
+  Self& set_value_format(const std::string& format, const FormatOptions& options = {}) {
+    return set_format("value.", format, options);
+  }
+  /// `fields` are the members in the key, by their names on the wire. They are in the value too,
+  /// unless the option 'value.fields-include' is 'EXCEPT_KEY'.
+  Self& set_key_format(const std::string& format, const std::vector<std::string>& fields,
+                       const FormatOptions& options = {}) {
+    set_list("key.fields", fields);
+    return set_format("key.", format, options);
+  }
+  /// For a member that has another name on the wire. A nested one is given as "buyer.first_name".
+  Self& set_field_name(const std::string& member, std::string_view name) {
+    options_["field name of " + member] = name;
+    return static_cast<Self&>(*this);
+  }
+
  private:
   friend Self;
 
   KafkaSettings() = default;
+
+  Self& set_list(std::string_view key, const std::vector<std::string>& items) {
+    std::string list;
+    for (const std::string& item : items) list += item + ";";
+    return set_option(key, list);
+  }
+
+  /// The options of a format that it replaces go with that.
+  Self& set_format(const std::string& scope, const std::string& format,
+                   const FormatOptions& options) {
+    const std::string former = "kafka." + scope + options_["kafka." + scope + "format"] + ".";
+    std::erase_if(options_, [&](const auto& option) { return option.first.starts_with(former); });
+    for (const auto& [key, value] : options) set_option(scope + format + "." + key, value);
+    return set_option(scope + "format", format);
+  }
 
   void describe_options(abi::Graph& graph, abi::NodeId node) const {
     for (const auto& [key, value] : options_) graph.set_option(node, key, value);
@@ -270,8 +320,8 @@ class KafkaSettings {
   std::map<std::string, std::string> options_;
 };
 
-/// Needs servers, topics and a deserializer. By default it reads from the earliest offsets, for
-/// ever.
+/// Needs servers, topics, and a format or a deserializer. By default it reads from the earliest
+/// offsets, for ever.
 template <typename T>
 class KafkaSource : public KafkaSettings<KafkaSource<T>> {
  public:
@@ -326,6 +376,7 @@ class KafkaSource : public KafkaSettings<KafkaSource<T>> {
   abi::NodeId describe(abi::Graph& graph) const {
     const abi::NodeId node = graph.add_node("kafka_source", deserializer_);
     this->describe_options(graph, node);
+    graph.set_output_type(node, detail::type_of<T>());
     if (reads_headers_) graph.set_option(node, "reads headers", "true");
     return node;
   }
@@ -334,7 +385,7 @@ class KafkaSource : public KafkaSettings<KafkaSource<T>> {
   bool reads_headers_ = false;
 };
 
-/// Needs servers, a topic and a serializer. By default it writes at least once.
+/// Needs servers, a topic, and a format or a serializer. By default it writes at least once.
 template <typename T>
 class KafkaSink : public KafkaSettings<KafkaSink<T>> {
  public:
@@ -393,9 +444,15 @@ class KafkaSink : public KafkaSettings<KafkaSink<T>> {
 
   DataStreamSink describe(const detail::Stream& input) const {
     abi::Graph& graph = *input.graph;
-    std::shared_ptr<const abi::Function> serializer;
-    if (parts_.maker.get() != nullptr) serializer = std::make_shared<detail::Serializer<T>>(parts_);
-    const abi::NodeId node = input.into("kafka_sink", std::move(serializer));
+    const bool has_serializer = parts_.maker.get() != nullptr;
+    std::shared_ptr<const abi::Function> function;
+    if (has_serializer) {
+      function = std::make_shared<detail::Serializer<T>>(parts_);
+    } else if (parts_.partitioner.get() != nullptr) {
+      function = std::make_shared<detail::LonePartitioner<T>>(parts_);
+    }
+    const abi::NodeId node = input.into("kafka_sink", std::move(function));
+    if (!has_serializer) graph.set_option(node, "no serializer", "true");
     graph.set_option(node, "kafka.sink.partitioner", default_partitioner_);
     this->describe_options(graph, node);
     if (parts_.partitioner.get() != nullptr) graph.set_option(node, "own partitioner", "true");

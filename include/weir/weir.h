@@ -5,6 +5,7 @@
 #include "weir/codec.h"
 #include "weir/data_stream.h"
 #include "weir/environment.h"
+#include "weir/format.h"
 #include "weir/functions.h"
 #include "weir/kafka.h"
 #include "weir/state.h"

@@ -20,6 +20,8 @@ weir_library(weir_api
     pieces.cpp
     planner.cpp
     record_batch.cpp
+    record_rows.cpp
+    record_shape.cpp
     transform_operator.cpp
     user_code.cpp
     user_sink.cpp
@@ -27,5 +29,5 @@ weir_library(weir_api
     watermark_operator.cpp
     window_operator.cpp
     window_rule.cpp
-  PUBLIC weir_graph weir_headers
+  PUBLIC weir_graph weir_headers weir_table
   PRIVATE weir_keyed weir_library_loader)

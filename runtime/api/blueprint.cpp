@@ -18,6 +18,14 @@ std::optional<std::int64_t> NodeSpec::number(std::string_view key) const {
   return option(key).and_then(parse_integer);
 }
 
+OptionMap NodeSpec::options_after(std::string_view prefix) const {
+  OptionMap found;
+  for (const auto& [key, value] : options) {
+    if (key.starts_with(prefix)) found[key.substr(prefix.size())] = value;
+  }
+  return found;
+}
+
 std::string NodeSpec::failure_prefix() const { return quote(name) + " failed: "; }
 
 abi::NodeId Blueprint::add_node(std::string_view kind,
@@ -33,6 +41,10 @@ void Blueprint::set_option(abi::NodeId node, std::string_view key, std::string_v
 void Blueprint::set_timestamp_assigner(abi::NodeId node,
                                        std::shared_ptr<const abi::TimestampAssigner> assigner) {
   nodes_.at(node).timestamps = std::move(assigner);
+}
+
+void Blueprint::set_output_type(abi::NodeId node, const abi::Type& type) {
+  nodes_.at(node).output_type = &type;
 }
 
 void Blueprint::add_input(abi::NodeId node, std::size_t port, abi::NodeId from,

@@ -32,6 +32,8 @@ struct NodeSpec {
   std::shared_ptr<const abi::Function> function;
   std::shared_ptr<const abi::TimestampAssigner> timestamps;
   std::vector<InputSpec> inputs;
+  /// Null unless the job has named it.
+  const abi::Type* output_type = nullptr;
   /// The side outputs that are read, and as what.
   std::multimap<std::string, const abi::Type*, std::less<>> side_outputs;
   /// As in Node. The planner sets it.
@@ -39,6 +41,8 @@ struct NodeSpec {
 
   std::optional<std::string> option(std::string_view key) const;
   std::optional<std::int64_t> number(std::string_view key) const;
+  /// Those whose keys start with `prefix`, without it.
+  OptionMap options_after(std::string_view prefix) const;
   /// Starts the message of a failure outside any task, as a task would.
   std::string failure_prefix() const;
 };
@@ -64,6 +68,7 @@ class Blueprint final : public abi::Graph {
   void configure(std::string_view key, std::string_view value) override;
   std::vector<std::string> arguments() override;
   std::optional<std::string> parameter(std::string_view name) override;
+  void set_output_type(abi::NodeId node, const abi::Type& type) override;
 
  private:
   std::vector<NodeSpec> nodes_;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -27,6 +28,10 @@ struct PlanContext {
   WallClock clock;
   /// Gives the node a uid, once it has its signature.
   std::function<void(Node&)> name_state;
+  /// The whole job, in the order of the graph.
+  std::span<const NodeSpec> specs;
+  /// For a node that the job has not described. `plan` is called when all others are in the graph.
+  std::function<void(std::function<Node()> plan)> add_side_node;
 };
 
 /// Completes `node`, which comes with its name, inputs and parallelism. Throws UsageError.

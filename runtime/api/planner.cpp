@@ -1,10 +1,13 @@
 #include "runtime/api/planner.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -51,25 +54,38 @@ Routing routing_of(abi::Routing routing, bool has_same_parallelism) {
 
 class Planner {
  public:
-  Planner(const JobConfig& config, const NodeKinds& more_kinds, Notices& notices,
-          const WallClock& clock)
-      : config_(config), more_kinds_(more_kinds), notices_(notices), clock_(clock) {}
+  Planner(std::span<const NodeSpec> specs, const JobConfig& config, const NodeKinds& more_kinds,
+          Notices& notices, const WallClock& clock)
+      : specs_(specs), config_(config), more_kinds_(more_kinds), notices_(notices), clock_(clock) {}
 
-  void add(NodeSpec spec) {
-    spec.name = unique_name(spec);
-    // Planning runs the job's code too: its codecs and declarations.
-    const std::optional<Error> error = error_from([&] { call_user_code("", [&] { plan(spec); }); });
-    if (error) throw UsageError(fmt::format("operator {}: {}", quote(spec.name), error->what()));
+  JobGraph plan_all() && {
+    for (NodeSpec spec : specs_) {
+      spec.name = unique_name(spec);
+      on_behalf_of(spec.name, [&] { plan(spec); });
+    }
+    for (const SideNode& side : side_nodes_) {
+      on_behalf_of(side.owner, [&] { graph_.add(side.plan()); });
+    }
+    return std::move(graph_);
   }
 
-  JobGraph take_graph() { return std::move(graph_); }
-
  private:
+  struct SideNode {
+    std::string owner;
+    std::function<Node()> plan;
+  };
+
   /// An operator with state, by the name that it would have without a uid.
   struct Namesake {
     std::string name;
     bool has_uid = false;
   };
+
+  static void on_behalf_of(const std::string& name, const std::function<void()>& work) {
+    // Planning runs the job's code too: its codecs and declarations.
+    const std::optional<Error> error = error_from([&] { call_user_code("", work); });
+    if (error) throw UsageError(fmt::format("operator {}: {}", quote(name), error->what()));
+  }
 
   std::string unique_name(const NodeSpec& spec) const {
     const std::string wanted =
@@ -105,7 +121,12 @@ class Planner {
                    .notices = notices_,
                    .graph = graph_,
                    .clock = clock_,
-                   .name_state = [&](Node& stateful) { name_state(spec, sources, stateful); }},
+                   .name_state = [&](Node& stateful) { name_state(spec, sources, stateful); },
+                   .specs = specs_,
+                   .add_side_node =
+                       [&](std::function<Node()> side) {
+                         side_nodes_.push_back({spec.name, std::move(side)});
+                       }},
                   node);
     if (spec.inputs.empty()) sources.insert(node.uid);
     sources_of_.push_back(std::move(sources));
@@ -151,6 +172,7 @@ class Planner {
     node.uid = uid.value_or(derived);
   }
 
+  const std::span<const NodeSpec> specs_;
   const JobConfig& config_;
   const NodeKinds& more_kinds_;
   Notices& notices_;
@@ -159,6 +181,7 @@ class Planner {
   /// For each node, the uids of the sources upstream.
   std::vector<std::set<std::string>> sources_of_;
   std::map<std::string, Namesake> namesakes_;
+  std::vector<SideNode> side_nodes_;
 };
 
 }  // namespace
@@ -166,9 +189,7 @@ class Planner {
 JobGraph plan_graph(const std::vector<NodeSpec>& nodes, const JobConfig& config,
                     const NodeKinds& more_kinds, Notices& notices, const WallClock& clock) {
   if (nodes.empty()) throw UsageError("the job has no source, so there is nothing to run");
-  Planner planner(config, more_kinds, notices, clock);
-  for (const NodeSpec& spec : nodes) planner.add(spec);
-  return planner.take_graph();
+  return Planner(nodes, config, more_kinds, notices, clock).plan_all();
 }
 
 }  // namespace weir::api

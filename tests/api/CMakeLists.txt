@@ -1,4 +1,8 @@
-weir_test(cpp_job_test LABEL kafka SOURCES cpp_job_test.cpp function_test.cpp LIBRARIES e2e_harness)
+weir_test(record_rows_test SOURCES record_rows_test.cpp LIBRARIES weir_api weir_formats)
+
+weir_test(cpp_job_test LABEL kafka
+  SOURCES cpp_job_test.cpp format_job_test.cpp function_test.cpp
+  LIBRARIES e2e_harness)
 target_compile_definitions(cpp_job_test PRIVATE
   WEIR_CMAKE="${CMAKE_COMMAND}"
   WEIR_COMPILER="${CMAKE_CXX_COMPILER}"
@@ -29,6 +33,7 @@ weir_test(api_test SOURCES abi_test.cpp codec_test.cpp operator_test.cpp LIBRARI
 add_subdirectory("${PROJECT_SOURCE_DIR}/examples/cpp" examples)
 weir_add_job(totals "${samples}/totals.cpp")
 weir_add_job(test-jobs jobs/test_jobs.cpp)
+weir_add_job(format-jobs jobs/format_jobs.cpp)
 weir_add_functions(test-functions jobs/test_functions.cpp)
 weir_add_job(old-strings jobs/misfit.cpp)
 target_compile_definitions(old-strings PRIVATE _GLIBCXX_USE_CXX11_ABI=0)
@@ -40,8 +45,8 @@ set_target_properties(needs-library PROPERTIES SKIP_BUILD_RPATH ON)
 
 set_target_properties(fraud-detector-test PROPERTIES EXCLUDE_FROM_ALL ON)
 
-foreach(job word-count fraud-detection text-functions totals test-jobs test-functions old-strings
-    needs-library)
+foreach(job word-count fraud-detection text-functions totals test-jobs format-jobs test-functions
+    old-strings needs-library)
   target_link_libraries(${job} PRIVATE weir_common)
   target_compile_options(${job} PRIVATE -O0)
   weir_enable_warnings(${job})

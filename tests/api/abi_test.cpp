@@ -46,10 +46,11 @@ TEST(Abi, KeepsTheLayoutOfVersion1) {
                               &SinkFunction::commit, &SinkFunction::abort));
   EXPECT_TRUE(fill_slots_from(6, &KafkaDeserializer::deserialize));
   EXPECT_TRUE(fill_slots_from(6, &KafkaSerializer::serialize));
+  EXPECT_TRUE(fill_slots_from(6, &KafkaPartitioner::partition));
   EXPECT_TRUE(fill_slots_from(0, &KafkaWriter::write, &KafkaWriter::write_with_metadata));
   EXPECT_TRUE(fill_slots_from(0, &Graph::add_node, &Graph::set_option,
                               &Graph::set_timestamp_assigner, &Graph::add_input, &Graph::configure,
-                              &Graph::arguments, &Graph::parameter));
+                              &Graph::arguments, &Graph::parameter, &Graph::set_output_type));
   EXPECT_TRUE(fill_slots_from(
       2, &Harness::graph, &Harness::send, &Harness::send_watermark, &Harness::set_processing_time,
       &Harness::end_input, &Harness::snapshot, &Harness::complete_checkpoint, &Harness::restore));

@@ -61,11 +61,13 @@ class ObjectEncoder {
  public:
   /// The record's views last for the call. If it names no partition, the sink's partitioner does.
   using Writer = std::function<void(const OutgoingRecord&)>;
+  using Refuser = std::function<void(const std::string& cause)>;
 
   virtual ~ObjectEncoder() = default;
 
-  /// Writes one record for each value, for a topic with that many `partitions`.
-  virtual void encode(const Batch& batch, std::int32_t partitions, const Writer& write) = 0;
+  /// Writes or refuses each value in turn, for a topic with that many `partitions`.
+  virtual void encode(const Batch& batch, std::int32_t partitions, const Writer& write,
+                      const Refuser& refuse) = 0;
   /// As in Operator.
   virtual void close() = 0;
 };

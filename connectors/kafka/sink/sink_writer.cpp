@@ -68,8 +68,10 @@ class SinkWriter final : public Operator {
     router_.refresh();
     if (object_encoder_) {
       std::size_t row = 0;
-      object_encoder_->encode(*batch, router_.partitions(),
-                              [&](OutgoingRecord record) { append(record, *batch, row++); });
+      object_encoder_->encode(
+          *batch, router_.partitions(),
+          [&](OutgoingRecord record) { append(record, *batch, row++); },
+          [&](const std::string& cause) { refuse_unencoded(*batch, row++, cause); });
     } else if (config_.errors_topic.empty()) {
       append_rows(encoder_->encode(as_rows(*batch)), *batch);
     } else {
@@ -121,17 +123,21 @@ class SinkWriter final : public Operator {
     };
     const std::size_t bad = failure.value().row();
     append_part(0, bad);
-    records_rejected_.add();
-    letters_.write_about(
-        {}, rows.origin_of(bad), DeadLetterWriter::kNotEncoded,
-        fmt::format("it cannot be encoded{}: {}",
-                    config_.has_one_topic() ? " for topic " + quote(config_.topic) : "",
-                    failure.value().what()),
-        block_);
+    refuse_unencoded(rows, bad, failure.value().what());
     // In halves, so that a batch of bad rows is not copied once for each.
     const std::size_t middle = std::midpoint(bad + 1, rows.size());
     append_part(bad + 1, middle);
     append_part(middle, rows.size());
+  }
+
+  void refuse_unencoded(const Batch& batch, std::size_t row, const std::string& cause) {
+    if (config_.errors_topic.empty()) throw RowError(row, cause);
+    records_rejected_.add();
+    letters_.write_about(
+        {}, batch.origin_of(row), DeadLetterWriter::kNotEncoded,
+        fmt::format("it cannot be encoded{}: {}",
+                    config_.has_one_topic() ? " for topic " + quote(config_.topic) : "", cause),
+        block_);
   }
 
   void append_rows(const EncodedRecords& encoded, const Batch& rows) {

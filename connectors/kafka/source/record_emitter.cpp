@@ -225,8 +225,8 @@ void RecordEmitter::reject(std::uint32_t split, const RecordRun& run,
       records_rejected_.add();
       throw PermanentError(fmt::format(
           "cannot read the record at {}: {}. To pass over such records, set 'scan.errors.policy' "
-          "to 'skip'{}",
-          place.origin_of(0), rejection.cause, decoder_ ? " or 'dead-letter'" : ""));
+          "to 'skip' or 'dead-letter'",
+          place.origin_of(0), rejection.cause));
     }
     bad_rows_.reject(place, dead_letters::kUnreadableRecord, rejection.cause, out);
   }

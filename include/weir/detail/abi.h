@@ -24,7 +24,7 @@
 /// - a class, a kind of node, an option of a node, or a field at the end of KafkaRecord.
 namespace weir::abi {
 
-inline constexpr std::uint32_t kVersion = 2;
+inline constexpr std::uint32_t kVersion = 3;
 
 /// How a binary was built. A job holds one as an ELF note, which is read before any of it runs.
 struct Build {
@@ -288,6 +288,16 @@ class KafkaSerializer : public Function {
   virtual void serialize(const Records& records, std::int32_t partitions, KafkaWriter& out) = 0;
 };
 
+/// Since version 3. For a sink whose records a format makes.
+class KafkaPartitioner : public Function {
+ public:
+  /// `key` and `value` are what the format has made of the value at `index`.
+  virtual std::int32_t partition(const Records& records, std::size_t index,
+                                 std::optional<std::string_view> key,
+                                 std::optional<std::string_view> value,
+                                 std::int32_t partitions) = 0;
+};
+
 using NodeId = std::uint32_t;
 
 /// kForward stands for kRebalance between nodes that differ in parallelism.
@@ -310,6 +320,9 @@ class Graph {
   virtual std::vector<std::string> arguments() = 0;
   /// The value of the argument `--name`.
   virtual std::optional<std::string> parameter(std::string_view name) = 0;
+
+  /// Since version 3. For a source whose values a format makes.
+  virtual void set_output_type(NodeId node, const Type& type) = 0;
 
  protected:
   ~Graph() = default;
