@@ -29,6 +29,7 @@ weir_library(weir_formats
     json/token_reader.cpp
     json/value_path.cpp
     json/values.cpp
+    near_names.cpp
     raw/charset.cpp
     raw/raw_format.cpp
   PUBLIC weir_table
