@@ -32,6 +32,8 @@ test_bad_arguments_are_named() {
   refuses "unknown argument 'now'" scripts/demo now
   refuses "--seconds takes a number from 1 to 999999, not ''" scripts/fuzz --seconds
   refuses "there is no file 'nowhere'" scripts/fuzz nowhere
+  refuses "there is no file 'nowhere'" scripts/fuzz json nowhere
+  refuses 'the targets are ' scripts/fuzz xml
 }
 
 "test_$1"

@@ -18,7 +18,3 @@ weir_test(sql_test
     window_query_test.cpp
     window_test.cpp
   LIBRARIES weir_checkpoint weir_formats weir_keyed_state weir_sql weir_sql_binder)
-
-# scripts/fuzz builds the program. This keeps its source compiled and linted.
-add_library(parser_fuzzer OBJECT parser_fuzzer.cpp)
-target_link_libraries(parser_fuzzer PRIVATE weir_sql_parser)

@@ -1,4 +1,6 @@
-// The libFuzzer target of scripts/fuzz. Any bytes must parse, or give a SqlError that can be shown.
+// Any bytes must parse, or give a SqlError that can be shown.
+//
+// Sources: sql/parser/*.cpp
 
 #include <cstddef>
 #include <cstdint>
