@@ -53,6 +53,10 @@ std::optional<double> take_number(std::string_view& text) {
 std::optional<double> parse_quantity(std::string_view text, std::span<const Unit> units) {
   const std::optional<double> number = take_number(text);
   if (!number) return std::nullopt;
+  // Web pages keep a number and its unit together with a no-break space.
+  for (const std::string_view space : {"\u00A0", "\u202F"}) {
+    if (text.starts_with(space)) text.remove_prefix(space.size());
+  }
   const std::string name = to_lower(trim(text));
   if (name.empty()) return number;
   for (const Unit& unit : units) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <numeric>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -33,6 +34,19 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
     }
   }
   return current[to.size()];
+}
+
+/// printable(), which also spells out the spaces that pass for ordinary ones or for nothing.
+std::string revealed(std::string_view text) {
+  using Spelling = std::pair<std::string_view, std::string_view>;
+  std::string result = printable(text);
+  for (const auto& [space, escape] : {Spelling{"\u00A0", "\\u00a0"}, Spelling{"\u200B", "\\u200b"},
+                                      Spelling{"\u202F", "\\u202f"}, Spelling{"\uFEFF", "\\ufeff"}}) {
+    for (std::size_t at = 0; (at = result.find(space, at)) != std::string::npos;) {
+      result.replace(at, space.size(), escape);
+    }
+  }
+  return result;
 }
 
 }  // namespace
@@ -122,11 +136,11 @@ std::string printable(std::string_view text) {
 }
 
 std::string quote(std::string_view text, std::size_t limit) {
-  if (text.size() <= limit) return "'" + printable(text) + "'";
+  if (text.size() <= limit) return "'" + revealed(text) + "'";
   std::size_t cut = limit;
   while (cut > 0 && limit - cut < 3 && (static_cast<unsigned char>(text[cut]) & 0xC0) == 0x80)
     --cut;
-  return "'" + printable(text.substr(0, cut)) + "...'";
+  return "'" + revealed(text.substr(0, cut)) + "...'";
 }
 
 std::string did_you_mean(std::string_view word, std::span<const std::string> candidates) {

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "connectors/formats/signatures.h"
 #include "runtime/data/temporal.h"
 
 namespace weir::files {
@@ -83,9 +84,7 @@ Column metadata_of(std::string_view key, const std::string& path, const Status& 
 void cut_records(const FileScan& scan, Block& block) {
   std::string_view rest(block.bytes);
   while (!rest.empty()) {
-    std::size_t end = scan.find_end(rest);
-    // A quote that is never closed spoils one line, and not all that follow.
-    if (end == kNone && (block.ends_file || rest.size() >= kLargestRecord)) end = rest.find('\n');
+    const std::size_t end = scan.layout.find_end(rest, block.ends_file || rest.size() >= kLargestRecord);
     if (end == kNone && !block.ends_file) return;
     std::string_view record = rest.substr(0, end);
     const std::size_t length = std::min(record.size() + 1, rest.size());
@@ -95,13 +94,25 @@ void cut_records(const FileScan& scan, Block& block) {
         .lines = start.lines + 1 + (record.contains('\n') ? std::ranges::count(record, '\n') : 0)};
     rest.remove_prefix(length);
     if (record.ends_with('\r')) record.remove_suffix(1);
-    if (start.offset == 0 && scan.skips_header) {
-      block.positions.back() = next;
-    } else {
-      block.records.push_back(record);
-      block.positions.push_back(next);
-    }
+    if (start.offset == 0 && scan.is_text) record = without_byte_order_mark(record);
+    if (record.find_first_not_of(scan.layout.blanks) == kNone) record = record.substr(0, 0);
+    block.records.push_back(record);
+    block.positions.push_back(next);
   }
+}
+
+void check_is_text(const std::string& path, const Block& first) {
+  const std::string_view kind = foreign_kind_of(std::string_view(first.bytes));
+  if (!kind.empty()) fail(path, fmt::format("it is {}; save it as plain text in UTF-8", kind));
+}
+
+void drop_header(const FileScan& scan, const std::string& path, Block& first) {
+  std::size_t count = 0;
+  const auto error =
+      error_from([&] { count = scan.layout.count_header(first.records, quote_path(path)); });
+  if (error) fail(path, error->what());
+  first.records.erase(first.records.begin(), first.records.begin() + count);
+  first.positions.erase(first.positions.begin(), first.positions.begin() + count);
 }
 
 }  // namespace
@@ -129,7 +140,9 @@ Block FileScan::read(const std::string& root, const std::string& name, Position 
   std::ifstream file(full_path, std::ios::binary);
   Status status{};
   if (!file || ::stat(full_path.c_str(), &status) != 0) fail_with_errno(full_path);
-  if (from.offset > 0 && file.seekg(static_cast<std::streamoff>(from.offset - 1)).get() != '\n') {
+  const int before =
+      from.offset == 0 ? '\n' : file.seekg(static_cast<std::streamoff>(from.offset - 1)).get();
+  if (before != '\n' && before != '\r') {
     fail(full_path,
          fmt::format("it has changed before line {}, where the job had come to", from.lines + 1));
   }
@@ -138,7 +151,7 @@ Block FileScan::read(const std::string& root, const std::string& name, Position 
   for (std::size_t size = kBlockSize;
        block.positions.back().offset == from.offset && !block.ends_file; size *= 2) {
     if (size > kLargestRecord) {
-      fail(full_path, fmt::format("line {} has more than 256 MiB", from.lines + 1));
+      fail(full_path, fmt::format("the record at line {} has more than 256 MiB", from.lines + 1));
     }
     const std::size_t filled = block.bytes.size();
     block.bytes.resize(size);
@@ -146,8 +159,10 @@ Block FileScan::read(const std::string& root, const std::string& name, Position 
     if (file.bad()) fail_with_errno(full_path);
     block.bytes.resize(filled + static_cast<std::size_t>(file.gcount()));
     block.ends_file = file.eof();
+    if (from.offset == 0 && is_text) check_is_text(full_path, block);
     cut_records(*this, block);
   }
+  if (from.offset == 0 && layout.count_header) drop_header(*this, full_path, block);
 
   block.split_names =
       std::make_shared<const std::vector<std::string>>(1, "file " + quote_path(full_path));

@@ -66,8 +66,9 @@ struct FileScan {
   Partitioning partitioning;
   std::vector<ScanColumn> columns;
   DecoderFactory make_decoder;
-  MessageEndFinder find_end;
-  bool skips_header = false;
+  TextLayout layout;
+  /// The files are UTF-8, so a byte order mark is no part of a record.
+  bool is_text = false;
   BadRowPolicy bad_rows = BadRowPolicy::kFail;
 
   /// These three block. The names are sorted, and hidden files are left out.

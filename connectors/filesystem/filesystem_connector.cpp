@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "connectors/filesystem/file_sink.h"
 #include "connectors/filesystem/file_source.h"
+#include "connectors/formats/raw/charset.h"
 #include "runtime/table/formatted_connector.h"
 #include "runtime/table/table_options.h"
 
@@ -139,8 +140,6 @@ FileScan plan_scan(const Table& table, const Declaration& declared, const ScanRe
       .path = declared.path,
       .is_wanted = plan_filter(options),
       .partitioning = declared.partitioning,
-      .find_end = [](std::string_view text) { return text.find('\n'); },
-      .skips_header = options.boolean(kSkipHeader).value_or(false),
       .bad_rows = options
                       .choice<BadRowPolicy>("scan.errors.policy", {{"fail", BadRowPolicy::kFail},
                                                                    {"skip", BadRowPolicy::kSkip}})
@@ -166,7 +165,11 @@ FileScan plan_scan(const Table& table, const Declaration& declared, const ScanRe
   scan.make_decoder =
       declared.format.plan_decoder(declared.record, wanted, declared.format_options);
   if (const auto* multiline = dynamic_cast<const MultilineFormat*>(&declared.format)) {
-    scan.find_end = multiline->plan_end_finder(declared.format_options);
+    scan.layout = multiline->plan_layout(declared.record, declared.format_options);
+    scan.is_text = true;
+  } else if (options.required("format") == "raw") {
+    scan.is_text = declared.record[0].type.is_text() &&
+                   raw::find_charset(options.text("raw.charset").value_or("UTF-8")) == raw::Charset::kUtf8;
   }
   return scan;
 }

@@ -5,6 +5,7 @@ weir_library(weir_formats
     csv/csv_format.cpp
     csv/decoder.cpp
     csv/encoder.cpp
+    csv/header.cpp
     csv/scalars.cpp
     csv/splitter.cpp
     debezium/debezium_format.cpp
@@ -20,6 +21,7 @@ weir_library(weir_formats
     json/decoder.cpp
     json/encoder.cpp
     json/escape.cpp
+    json/file_layout.cpp
     json/indexer.cpp
     json/json_format.cpp
     json/nested_reader.cpp

@@ -2,19 +2,39 @@
 
 #include <cstddef>
 #include <functional>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "runtime/table/format.h"
 
 namespace weir {
 
-/// The position of the line feed that ends the message at the start of some text, or npos.
-using MessageEndFinder = std::function<std::size_t(std::string_view)>;
+/// How messages lie in a text file. Any thread may call the functions.
+struct TextLayout {
+  /// The position of the last byte of the line break that ends the message at the start of `text`.
+  /// With npos the message takes all of the text; or, unless that `is_all` there is, more is needed
+  /// to tell.
+  std::function<std::size_t(std::string_view text, bool is_all)> find_end =
+      [](std::string_view text, bool /*is_all*/) { return text.find('\n'); };
 
-/// A format whose messages may hold line breaks. In a file, those of any other are one line each.
-class MultilineFormat : public Format {
+  /// How many of a file's first messages are its header. Throws PermanentError, with the cause
+  /// alone, if the header shows that the rest would be misread. `file` is for warnings. Empty for a
+  /// format without headers.
+  std::function<std::size_t(std::span<const std::string_view> messages, const std::string& file)>
+      count_header;
+
+  /// A line of nothing but these is an empty message.
+  std::string blanks;
+};
+
+/// Mixed into a Format whose messages are UTF-8 text that may hold line breaks. In a file, those of
+/// any other are one line each.
+class MultilineFormat {
  public:
-  virtual MessageEndFinder plan_end_finder(const OptionReader& options) const = 0;
+  virtual ~MultilineFormat() = default;
+
+  virtual TextLayout plan_layout(const Schema& schema, const OptionReader& options) const = 0;
 };
 
 }  // namespace weir

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "base/typography.h"
 #include "sql/parser/limits.h"
 #include "sql/parser/secrets.h"
 
@@ -28,16 +29,14 @@ bool is_word_start(char c) {
 /// Bytes of white space at the start of `text`. Text pasted from a web page or joined from several
 /// files brings no-break spaces, zero-width spaces and byte order marks.
 std::size_t space_length(std::string_view text) {
-  static constexpr auto kSpaces = std::to_array<std::string_view>(
-      {" ", "\n", "\r", "\t", "\f", "\u00A0", "\u200B", "\u3000", "\uFEFF"});
-  const auto* found = std::ranges::find_if(
-      kSpaces, [&](std::string_view space) { return text.starts_with(space); });
-  return found == kSpaces.end() ? 0 : found->size();
+  if (!text.empty() && std::string_view(" \n\r\t\f\v").contains(text[0])) return 1;
+  return odd_space_length(text);
 }
 
-bool starts_with_curly_quote(std::string_view text) {
-  return text.starts_with("\u2018") || text.starts_with("\u2019") || text.starts_with("\u201C") ||
-         text.starts_with("\u201D");
+[[noreturn]] void fail_curly_quote(Offset offset) {
+  throw SqlError(offset,
+                 "syntax error: this is a curly quote, as word processors write them; write a string in "
+                 "straight 'single quotes' and a name in `backquotes`");
 }
 
 class Lexer {
@@ -86,7 +85,9 @@ class Lexer {
       read_quoted(token, Kind::kString);
     } else if (first == '`') {
       read_quoted(token, Kind::kQuotedName);
-    } else if (first == '"' || starts_with_curly_quote(rest())) {
+    } else if (curly_quote_length(rest()) > 0) {
+      fail_curly_quote(at_);
+    } else if (first == '"') {
       throw SqlError(at_,
                      "syntax error: write a string in 'single quotes' and a name in `backquotes`");
     } else if (rest().starts_with("${")) {
@@ -112,11 +113,18 @@ class Lexer {
     at_ += length;
   }
 
+  /// Whether this is a curly quote, with what often follows a string after it.
+  bool at_false_end() const {
+    const std::size_t length = curly_quote_length(rest());
+    return length > 0 && std::string_view(",;) =\r\n\0", 8).contains(peek(length));
+  }
+
   void read_quoted(Token& token, Kind kind) {
     token.kind = kind;
     const char mark = text_[at_++];
     while (peek() != mark || peek(1) == mark) {
       if (at_ == text_.size()) {
+        if (false_end_) fail_curly_quote(*false_end_);
         throw SqlError(token.offset, fmt::format("this {} is never closed with {}",
                                                  kind == Kind::kString ? "string" : "name", mark));
       }
@@ -129,10 +137,15 @@ class Lexer {
         at_ += 3;
         continue;
       }
+      if (at_false_end() && false_end_.value_or(0) < token.offset) false_end_ = at_;
       if (peek() == mark) ++at_;
       take_character(token.text);
     }
     ++at_;
+    // What closed this was meant to open the next.
+    if (false_end_ > token.offset && (is_word_start(peek()) || is_digit(peek()))) {
+      fail_curly_quote(*false_end_);
+    }
     if (kind == Kind::kQuotedName && token.text.empty()) {
       throw SqlError(token.offset, "a name must not be empty");
     }
@@ -198,7 +211,7 @@ class Lexer {
   void read_word(Token& token) {
     token.kind = Kind::kWord;
     while ((is_word_start(peek()) || is_digit(peek())) && space_length(rest()) == 0 &&
-           !starts_with_curly_quote(rest()) && !rest().starts_with("${")) {
+           curly_quote_length(rest()) == 0 && !rest().starts_with("${")) {
       take_character(token.text);
     }
   }
@@ -215,6 +228,8 @@ class Lexer {
   std::string_view text_;
   const VariableLookup& variable_;
   Offset at_ = 0;
+  /// The curly quote that may have been meant to end a string, in the last string that had one.
+  std::optional<Offset> false_end_;
   std::size_t substituted_bytes_ = 0;
 };
 
@@ -225,7 +240,8 @@ std::vector<Token> tokenize(std::string_view text, const VariableLookup& variabl
     throw SqlError(
         0, fmt::format("the file is larger than the limit of {} MiB", kMaxScriptBytes >> 20U));
   }
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
+      text.substr(0, 2).contains('\0')) {
     throw SqlError(0, "this is UTF-16 text; save the file as UTF-8");
   }
   Lexer lexer(text, variable);

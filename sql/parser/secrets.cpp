@@ -5,6 +5,7 @@
 
 #include "base/options.h"
 #include "base/text.h"
+#include "base/typography.h"
 
 namespace weir::sql {
 namespace {
@@ -18,7 +19,17 @@ bool is_key_character(char c) {
 }
 
 Offset skip_space(std::string_view text, Offset at) {
-  return std::min(text.find_first_not_of(kSpace, at), text.size());
+  while (true) {
+    at = std::min(text.find_first_not_of(kSpace, at), text.size());
+    const std::size_t length = odd_space_length(text.substr(at));
+    if (length == 0) return at;
+    at += length;
+  }
+}
+
+/// The bytes of the quote at `at`, straight or curly; or 0.
+std::size_t quote_length(std::string_view text, Offset at) {
+  return at < text.size() && kQuotes.contains(text[at]) ? 1 : curly_quote_length(text.substr(at));
 }
 
 /// Skips white space and comments.
@@ -35,14 +46,14 @@ Offset skip_blanks(std::string_view text, Offset at) {
 
 /// Where the value starts, if the word at [begin, end) is written as the key of an option.
 std::optional<Offset> value_after(std::string_view text, Offset begin, Offset end) {
-  const bool is_quoted = end < text.size() && kQuotes.contains(text[end]);
+  const bool is_quoted = quote_length(text, end) > 0;
   const bool is_dotted = text.substr(begin, end - begin).contains('.');
   // A plain word is a column, as in `WHERE token = 1`.
   if (!is_dotted && (!is_quoted || text[end] == '`')) return std::nullopt;
-  Offset at = skip_blanks(text, end + (is_quoted ? 1 : 0));
+  Offset at = skip_blanks(text, end + quote_length(text, end));
   if (at == text.size()) return std::nullopt;
   if (text[at] == '=' || text[at] == ':') return skip_blanks(text, at + 1);
-  return kQuotes.contains(text[at]) ? std::optional(at) : std::nullopt;
+  return quote_length(text, at) > 0 ? std::optional(at) : std::nullopt;
 }
 
 /// A well-formed string ends at its quote; anything else is hidden to the end of its last line.

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "runtime/data/items.h"
 
@@ -149,6 +150,19 @@ void check_round_trip(const Table& table, Decoder& decoder, DecodedRows rows) {
   }
 }
 
+/// Takes the text for a file.
+void check_layout(const TextLayout& layout, std::string_view text) {
+  const std::size_t end = layout.find_end(text, true);
+  require(end == std::string_view::npos || text.at(end) == '\n' || text.at(end) == '\r',
+          "a message ends at a line break");
+  const std::size_t early = layout.find_end(text.substr(0, text.size() * 2 / 3), false);
+  require(early == std::string_view::npos || early == end,
+          "a message ends at the same place wherever a block does");
+  if (!layout.count_header) return;
+  const Messages lines = {text.substr(0, end), text};
+  error_from([&] { require(layout.count_header(lines, "") <= 2, "a header is in its file"); });
+}
+
 }  // namespace
 
 Table::Table(const Format& format, Schema schema, const OptionMap& options, RoundTrip round_trip)
@@ -159,6 +173,9 @@ Table::Table(const Format& format, Schema schema, const OptionMap& options, Roun
   make_decoder = format.plan_decoder(this->schema, all, reader);
   make_narrow_decoder = format.plan_decoder(this->schema, {all.back()}, reader);
   if (round_trip == RoundTrip::kExact) make_encoder = format.plan_encoder(this->schema, reader);
+  if (const auto* multiline = dynamic_cast<const MultilineFormat*>(&format)) {
+    layout = multiline->plan_layout(this->schema, reader);
+  }
 }
 
 Schema scalar_columns() {
@@ -182,6 +199,7 @@ int check_format(std::span<const Table> tables, const std::uint8_t* data, std::s
   if (size == 0) return 0;
   const Table& table = tables[static_cast<std::uint8_t>(data[0] - '0') % tables.size()];
   std::string_view rest(reinterpret_cast<const char*>(data) + 1, size - 1);
+  check_layout(table.layout, rest);
   Messages messages;
   while (messages.size() + 1 < kMostMessages && rest.contains(kSeparator)) {
     messages.push_back(rest.substr(0, rest.find(kSeparator)));

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "runtime/table/format.h"
+#include "runtime/table/multiline_format.h"
 
 /// Holds a format to the contract of Decoder, whatever the bytes.
 namespace weir::fuzz {
@@ -24,6 +24,7 @@ struct Table {
   DecoderFactory make_narrow_decoder;
   /// Empty if the round trip is unchecked.
   EncoderFactory make_encoder;
+  TextLayout layout;
 };
 
 /// A column of each type that is not nested, named a, b, c and so on: BOOLEAN, TINYINT, INT,

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 #include "base/text.h"
 #include "connectors/formats/csv/decoder.h"
 #include "connectors/formats/csv/encoder.h"
+#include "connectors/formats/csv/header.h"
 #include "connectors/formats/csv/splitter.h"
 #include "connectors/formats/raw/charset.h"
 #include "runtime/table/multiline_format.h"
@@ -33,6 +35,8 @@ constexpr auto kIgnoreExtra = "ignore-trailing-unmappable";
 constexpr auto kAllowTrailing = "allow-trailing-comma";
 constexpr auto kFailOnMissing = "fail-on-missing-columns";
 constexpr auto kEmptyIsNull = "empty-string-as-null";
+/// Only the connector for files admits it.
+constexpr auto kIgnoreFirstLine = "ignore-first-line";
 
 /// What one of Java's escapes, such as `\t` or `\u0001`, stands for. Other text stays.
 std::string unescaped(const std::string& text) {
@@ -107,7 +111,7 @@ void check_schema(const Schema& schema) {
   }
 }
 
-class CsvFormat final : public MultilineFormat {
+class CsvFormat final : public Format, public MultilineFormat {
  public:
   std::vector<std::string> option_keys() const override {
     return {kDelimiter,   kElementDelimiter, kQuote,         kDisableQuote, kEscape,
@@ -128,10 +132,16 @@ class CsvFormat final : public MultilineFormat {
     return [schema, settings = read_settings(options)] { return make_encoder(schema, settings); };
   }
 
-  MessageEndFinder plan_end_finder(const OptionReader& options) const override {
-    return [settings = read_settings(options)](std::string_view text) {
-      return find_row_end(text, settings);
-    };
+  TextLayout plan_layout(const Schema& schema, const OptionReader& options) const override {
+    const Settings settings = read_settings(options);
+    const auto headers =
+        std::make_shared<HeaderFinder>(schema, settings, options.boolean(kIgnoreFirstLine));
+    // For a table of one column, white space is a value.
+    std::string blanks = schema.size() > 1 ? " \t" : "";
+    std::erase(blanks, settings.delimiter[0]);
+    return {.find_end = [settings](std::string_view text, bool is_all) { return find_row_end(text, is_all, settings); },
+            .count_header = [headers](std::span<const std::string_view> lines, const std::string& file) { return headers->count_header(lines, file); },
+            .blanks = std::move(blanks)};
   }
 };
 

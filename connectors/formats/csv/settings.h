@@ -1,9 +1,13 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 
 namespace weir::csv {
+
+/// Of a message, and of one ARRAY once it is read.
+inline constexpr std::size_t kMaxBytes = std::size_t{256} << 20;
 
 /// The format's options, which docs/formats.md describes. Each character is held as UTF-8.
 struct Settings {

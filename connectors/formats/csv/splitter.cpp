@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "connectors/formats/signatures.h"
 
 namespace weir::csv {
 namespace {
@@ -30,9 +31,9 @@ void skip_blanks(std::string_view& text, const Settings& settings) {
   }
 }
 
-/// Stops at a line feed too.
+/// Stops at a line break too.
 void skip_until(std::string_view& text, char first, char second) {
-  const auto stops = [=](char byte) { return byte == first || byte == second || byte == '\n'; };
+  const auto stops = [=](char byte) { return byte == first || byte == second || is_line_break(byte); };
   text.remove_prefix(static_cast<std::size_t>(std::ranges::find_if(text, stops) - text.begin()));
 }
 
@@ -43,9 +44,51 @@ void skip_comments(std::string_view& text, const Settings& settings) {
   }
 }
 
+/// Searches a stretch at a time, since a file may have none of either kind.
+std::size_t find_line_break(std::string_view text) {
+  constexpr std::size_t kStretch = 512;
+  for (std::size_t begin = 0; begin < text.size(); begin += kStretch) {
+    const std::string_view stretch = text.substr(begin, kStretch);
+    const std::size_t feed = stretch.find('\n');
+    const std::size_t found = std::min(feed, stretch.substr(0, feed).find('\r'));
+    if (found != kNone) return begin + found;
+  }
+  return kNone;
+}
+
+/// Where the first line break outside quotes begins.
+std::size_t find_unquoted_break(std::string_view text, const Settings& settings) {
+  const std::size_t line_end = find_line_break(text);
+  const auto has = [line = text.substr(0, line_end)](const std::string& character) {
+    return !character.empty() && line.contains(character[0]);
+  };
+  if (line_end == kNone || (!has(settings.quote) && !has(settings.escape))) return line_end;
+
+  std::string_view rest = without_byte_order_mark(text);
+  if (settings.allow_comments) {
+    skip_blanks(rest, settings);
+    if (rest.starts_with('#')) return line_end;
+  }
+  while (!rest.empty()) {
+    if (settings.trim_spaces) skip_blanks(rest, settings);
+    bool is_quoted = skip(rest, settings.quote);
+    while (!rest.empty() && (is_quoted || !skip(rest, settings.delimiter))) {
+      if (!is_quoted && is_line_break(rest[0])) return text.size() - rest.size();
+      if (is_quoted && skip(rest, settings.quote)) {
+        is_quoted = skip(rest, settings.quote);
+        continue;
+      }
+      skip(rest, settings.escape);
+      if (!rest.empty()) rest.remove_prefix(1);
+      skip_until(rest, is_quoted ? settings.quote[0] : settings.delimiter[0], settings.escape[0]);
+    }
+  }
+  return kNone;
+}
+
 }  // namespace
 
-Splitter::Splitter(const Settings& settings) : settings_(settings) {
+Splitter::Splitter(const Settings& settings, std::size_t most_cells) : settings_(settings), most_cells_(most_cells) {
   is_special_['\n'] = is_special_['\r'] = true;
   is_special_[static_cast<unsigned char>(settings.delimiter[0])] = true;
   if (!settings.escape.empty()) is_special_[static_cast<unsigned char>(settings.escape[0])] = true;
@@ -53,10 +96,21 @@ Splitter::Splitter(const Settings& settings) : settings_(settings) {
 
 bool Splitter::split(std::string_view message) {
   cells_.clear();
+  count_ = 0;
+  if (message.size() > kMaxBytes) {
+    fault_ = "the message has " + count_of(message.size(), "byte") + ", and CSV may have at most " +
+             std::to_string(kMaxBytes >> 20) + " MiB";
+    return false;
+  }
+  // Its cells might well pass for text, with a zero after each letter.
+  if (has_utf16_mark(message)) {
+    fault_ = "invalid CSV: the message is UTF-16 text, and not UTF-8";
+    return false;
+  }
   unescaped_.clear();
   // Cells point into it, so it must not move.
   unescaped_.spare(message.size() + 1);
-  skip(message, "\xEF\xBB\xBF");
+  message = without_byte_order_mark(message);
   if (settings_.allow_comments) {
     skip_comments(message, settings_);
     if (message.empty()) return true;
@@ -69,7 +123,7 @@ bool Splitter::split(std::string_view message) {
 
   if (message.empty()) return true;
   if (!is_line_break(message[0])) {
-    cells_.pop_back();
+    --count_;
     return fail("has " + quote(message, 20) + " after its closing quote");
   }
   if (settings_.allow_comments) skip_comments(message, settings_);
@@ -96,7 +150,7 @@ bool Splitter::take_plain(std::string_view& rest) {
     length = 0;
   }
   const std::string_view cell = joined(start, rest.substr(0, length));
-  cells_.push_back(settings_.trim_spaces ? trim(cell) : cell);
+  add_cell(settings_.trim_spaces ? trim(cell) : cell);
   rest.remove_prefix(length);
   return true;
 }
@@ -118,7 +172,7 @@ bool Splitter::take_quoted(std::string_view& rest) {
     }
     rest.remove_prefix(closing + settings_.quote.size());
     if (!skip(rest, settings_.quote)) {
-      cells_.push_back(joined(start, text));
+      add_cell(joined(start, text));
       skip_blanks(rest, settings_);
       return true;
     }
@@ -146,38 +200,17 @@ std::string_view Splitter::joined(std::size_t start, std::string_view tail) {
 }
 
 bool Splitter::fail(std::string_view cause) {
-  fault_ = "invalid CSV: cell " + std::to_string(cells_.size() + 1) + " " + std::string(cause);
+  fault_ = "invalid CSV: cell " + std::to_string(count_ + 1) + " " + std::string(cause);
   return false;
 }
 
-std::size_t find_row_end(std::string_view text, const Settings& settings) {
-  const std::size_t line_end = text.find('\n');
-  const auto has = [line = text.substr(0, line_end)](const std::string& character) {
-    return !character.empty() && line.contains(character[0]);
-  };
-  if (line_end == kNone || (!has(settings.quote) && !has(settings.escape))) return line_end;
-
-  std::string_view rest = text;
-  skip(rest, "\xEF\xBB\xBF");
-  if (settings.allow_comments) {
-    skip_blanks(rest, settings);
-    if (rest.starts_with('#')) return line_end;
-  }
-  while (!rest.empty()) {
-    if (settings.trim_spaces) skip_blanks(rest, settings);
-    bool is_quoted = skip(rest, settings.quote);
-    while (!rest.empty() && (is_quoted || !skip(rest, settings.delimiter))) {
-      if (!is_quoted && rest[0] == '\n') return text.size() - rest.size();
-      if (is_quoted && skip(rest, settings.quote)) {
-        is_quoted = skip(rest, settings.quote);
-        continue;
-      }
-      skip(rest, settings.escape);
-      if (!rest.empty()) rest.remove_prefix(1);
-      skip_until(rest, is_quoted ? settings.quote[0] : settings.delimiter[0], settings.escape[0]);
-    }
-  }
-  return kNone;
+std::size_t find_row_end(std::string_view text, bool is_all, const Settings& settings) {
+  std::size_t end = find_unquoted_break(text, settings);
+  // A quote that is never closed spoils one line, and not all that follow.
+  if (end == kNone && is_all) end = find_line_break(text);
+  if (end == kNone || text[end] == '\n') return end;
+  if (end + 1 == text.size()) return is_all ? end : kNone;
+  return text[end + 1] == '\n' ? end + 1 : end;
 }
 
 }  // namespace weir::csv

@@ -11,6 +11,7 @@
 #include "connectors/formats/json/row_builder.h"
 #include "connectors/formats/json/scanner.h"
 #include "connectors/formats/json/syntax.h"
+#include "connectors/formats/raw/charset.h"
 
 namespace weir::json {
 namespace {
@@ -80,6 +81,10 @@ class JsonDecoder final : public Decoder {
   }
 
   void repair_or_reject(RowIndex index, std::string_view original) {
+    ByteBuffer utf8;
+    if (has_utf16_mark(original) && !raw::append_as_utf8(utf8, original, raw::Charset::kUtf16)) {
+      original = utf8.view();
+    }
     if (std::optional<std::string> error = find_syntax_error(original)) {
       rows_.reject(index, std::move(*error));
       return;

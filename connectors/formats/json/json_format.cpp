@@ -6,7 +6,9 @@
 #include "base/text.h"
 #include "connectors/formats/json/decoder.h"
 #include "connectors/formats/json/encoder.h"
+#include "connectors/formats/json/file_layout.h"
 #include "connectors/formats/json/settings.h"
+#include "runtime/table/multiline_format.h"
 
 namespace weir::json {
 namespace {
@@ -66,7 +68,7 @@ Settings read_settings(const OptionReader& options) {
   return settings;
 }
 
-class JsonFormat final : public Format {
+class JsonFormat final : public Format, public MultilineFormat {
  public:
   std::vector<std::string> option_keys() const override {
     return {kFailOnMissingField, kIgnoreParseErrors, kTimestampStandard, kPlainDecimals,
@@ -84,6 +86,10 @@ class JsonFormat final : public Format {
   EncoderFactory plan_encoder(const Schema& schema, const OptionReader& options) const override {
     check_schema(schema);
     return [schema, settings = read_settings(options)] { return make_encoder(schema, settings); };
+  }
+
+  TextLayout plan_layout(const Schema& /*schema*/, const OptionReader& /*options*/) const override {
+    return {.find_end = find_message_end, .blanks = " \t\r"};
   }
 };
 

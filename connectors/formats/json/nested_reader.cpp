@@ -62,6 +62,7 @@ bool NestedReader::read_row(Cursor& cursor, const Target& row) {
   const Schema& fields = *row.type.children;
   const std::size_t start = out_->size();
   const std::size_t first_arrival = arrivals_.size();
+  NearNameWatch* const watch = rows_->watch_for(row.path, row.type);
   std::size_t expected = 0;
   if (cursor.peek() != '}') {
     do {
@@ -72,9 +73,11 @@ bool NestedReader::read_row(Cursor& cursor, const Target& row) {
         index = find_field(fields, name.text);
       }
       if (index == fields.size() || name.kind != Kind::kString) {
+        if (watch != nullptr) watch->saw_unknown(name.text);
         if (!tokens_.walk(cursor, row.depth + 1, nullptr)) return false;
         continue;
       }
+      if (watch != nullptr) watch->saw_declared(index);
       const Field& field = fields[index];
       if (!read_item(cursor, {field.type, row.path.field(field.name), row.depth + 1})) return false;
       arrivals_.push_back(index);

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/format.h>
+
 namespace weir::json {
 
 RowBuilder::RowBuilder(const Schema& schema, std::vector<std::size_t> wanted, Settings settings)
-    : settings_(std::move(settings)), wanted_(std::move(wanted)), usual_bytes_(wanted_.size()) {
+    : settings_(std::move(settings)), wanted_(std::move(wanted)), usual_bytes_(wanted_.size()), near_names_(schema) {
   for (const Field& field : schema) {
     slots_.push_back({.field = field,
                       .name = NamePattern(field.name),
@@ -36,7 +38,36 @@ DecodedRows RowBuilder::finish_batch() {
       usual_bytes_[i] = std::min(batch_.columns[i].byte_size() / rows, kLargestUsualBytes);
     }
   }
+  warn_of_near_names();
   return std::move(batch_);
+}
+
+void RowBuilder::warn_of_near_names() {
+  for (std::size_t i = 0; i < slots_.size() && near_names_.is_watching(); ++i) {
+    if (slots_[i].seen_in != 0) near_names_.saw_declared(i);
+  }
+  near_names_.warn();
+  for (auto& [fields, watch] : nested_near_names_) watch.warn();
+}
+
+NearNameWatch& RowBuilder::nested_watch(const ValuePath& path, const DataType& row) {
+  const auto found = nested_near_names_.find(row.children);
+  if (found != nested_near_names_.end()) return found->second;
+  return nested_near_names_.try_emplace(row.children, *row.children, path.text()).first->second;
+}
+
+std::size_t RowBuilder::memory() const {
+  std::size_t bytes = batch_.message_of_row.size() * sizeof(RowIndex);
+  for (const Column& column : batch_.columns) {
+    bytes += column.byte_size();
+    if (column.storage() == Storage::kBytes) bytes += column.size() * sizeof(std::size_t);
+  }
+  return bytes;
+}
+
+void RowBuilder::check_growth(std::size_t memory_before) {
+  if (memory() - memory_before <= kMaxMessageBytes) return;
+  spoil_message(fmt::format("the rows of the array take more than {} MiB", kMaxMessageBytes >> 20));
 }
 
 void RowBuilder::roll_back(const Mark& mark) {
@@ -50,6 +81,7 @@ void RowBuilder::roll_back(const Mark& mark) {
 void RowBuilder::reject(RowIndex message, std::string cause) {
   if (settings_.ignore_parse_errors) {
     ++batch_.ignored_messages;
+    ignored_.note("JSON", [&] { return cause; });
   } else {
     batch_.rejections.push_back({message, std::move(cause)});
   }
@@ -61,7 +93,10 @@ void RowBuilder::spoil_message(std::string cause) {
 
 RowBuilder::Slot* RowBuilder::find_slot(std::string_view name) {
   const auto found = slots_by_name_.find(name);
-  if (found == slots_by_name_.end()) return nullptr;
+  if (found == slots_by_name_.end()) {
+    if (is_sample()) near_names_.saw_unknown(name);
+    return nullptr;
+  }
   *prediction_ = found->second;
   return found->second;
 }
@@ -97,10 +132,12 @@ void RowBuilder::complete_row() {
 
 void RowBuilder::refuse_value(const ValuePath& path, Mismatch mismatch, const DataType& type,
                               const Token& token) {
+  const auto cause = [&] { return path.complain(describe(mismatch, type, token, settings_)); };
   if (settings_.ignore_parse_errors) {
     ++batch_.ignored_values;
-  } else {
-    spoil_message(path.complain(describe(mismatch, type, token, settings_)));
+    ignored_.note("JSON", cause);
+  } else if (!is_spoilt()) {
+    spoil_message(cause());
   }
 }
 

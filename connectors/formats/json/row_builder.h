@@ -7,10 +7,12 @@
 #include <unordered_map>
 #include <vector>
 
+#include "connectors/formats/ignored_faults.h"
 #include "connectors/formats/json/name_pattern.h"
 #include "connectors/formats/json/settings.h"
 #include "connectors/formats/json/value_path.h"
 #include "connectors/formats/json/values.h"
+#include "connectors/formats/near_names.h"
 #include "runtime/data/number_text.h"
 #include "runtime/table/format.h"
 
@@ -86,6 +88,11 @@ class RowBuilder {
     batch_.message_of_row.push_back(message_);
   }
 
+  /// About what the batch's columns take. A message of many rows must call check_growth() after
+  /// each with what this was before them, since a short `{}` can stand for many columns.
+  std::size_t memory() const;
+  void check_growth(std::size_t memory_before);
+
   /// The slot that the next field probably has, or null.
   Slot* predicted_slot() const { return *prediction_; }
   /// The slot of the next field; null if the schema has no such name.
@@ -128,7 +135,17 @@ class RowBuilder {
   void check_missing(const ValuePath& path, const DataType& type);
   void check_null(const ValuePath& path, const DataType& type);
 
+  /// The watch that should hear of the fields of a ROW; null unless this row is a sample.
+  NearNameWatch* watch_for(const ValuePath& path, const DataType& row) {
+    return is_sample() ? &nested_watch(path, row) : nullptr;
+  }
+
  private:
+  /// Names are watched in the first rows, and then in so few that it costs nothing.
+  bool is_sample() const { return row_serial_ < 1024 || row_serial_ % 1024 == 0; }
+  NearNameWatch& nested_watch(const ValuePath& path, const DataType& row);
+  void warn_of_near_names();
+
   /// Fills in missing fields, and checks the row against NOT NULL.
   void complete_row();
 
@@ -138,6 +155,10 @@ class RowBuilder {
   std::unordered_map<std::string_view, Slot*> slots_by_name_;
   /// For each wanted column, how many bytes a message gave it in the last batch.
   std::vector<std::size_t> usual_bytes_;
+
+  NearNameWatch near_names_;
+  std::unordered_map<const Schema*, NearNameWatch> nested_near_names_;
+  IgnoredFaults ignored_;
 
   DecodedRows batch_;
 

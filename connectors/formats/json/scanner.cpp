@@ -75,8 +75,14 @@ class IndexScanner final : public Scanner {
   bool read_message(Cursor& cursor, RowBuilder& rows) {
     if (!cursor.take('[')) return read_row(cursor, 0, rows);
     if (cursor.take(']')) return true;
+    const std::size_t memory_before = rows.memory();
     do {
-      if (!read_row(cursor, 1, rows)) return false;
+      if (rows.is_spoilt()) {
+        if (!tokens_.walk(cursor, 1, nullptr)) return false;
+      } else {
+        if (!read_row(cursor, 1, rows)) return false;
+        rows.check_growth(memory_before);
+      }
     } while (cursor.take(','));
     return cursor.take(']');
   }

@@ -17,6 +17,18 @@ constexpr std::size_t kLongestExcerpt = 20;
 
 bool is_hex_digit(char c) { return std::string_view("0123456789abcdefABCDEF").contains(c); }
 
+bool ends_word(char c) {
+  return is_space(c) || c == ',' || c == ':' || c == '[' || c == ']' || c == '{' || c == '}' ||
+         c == '"';
+}
+
+/// Names what people put in JSON that it does not allow, if `rest` starts with it.
+std::string_view slip_at(std::string_view rest) {
+  if (rest.starts_with("“") || rest.starts_with("”")) return "; JSON has no curly quotes";
+  if (rest.starts_with("//") || rest.starts_with("/*")) return "; JSON has no comments";
+  return "";
+}
+
 bool take(std::string_view& text, char c) {
   if (!text.starts_with(c)) return false;
   text.remove_prefix(1);
@@ -37,10 +49,23 @@ class Checker {
 
   std::optional<std::string> check() && {
     if (value(0) && end()) return std::nullopt;
-    return std::move(error_);
+    const std::string_view before = message_.substr(0, position());
+    const std::string line =
+        skip_preamble(before).contains('\n')
+            ? fmt::format(", in its line {}", std::ranges::count(before, '\n') + 1)
+            : "";
+    return fmt::format("invalid JSON at byte {}{}: {}", position(), line, error_);
+  }
+
+  Extent measure() && {
+    using enum Extent::Kind;
+    const bool is_whole = value(0);
+    return {is_whole ? kWhole : (rest_.empty() ? kCutShort : kBroken), position()};
   }
 
  private:
+  std::size_t position() const { return message_.size() - rest_.size(); }
+
   bool value(int depth) {
     rest_ = skip_space(rest_);
     if (rest_.starts_with('"')) return string();
@@ -79,7 +104,8 @@ class Checker {
   }
 
   bool character() {
-    const std::size_t length = utf8_character_length(rest_);
+    const std::size_t length =
+        static_cast<unsigned char>(rest_.front()) < 0x80 ? 1 : utf8_character_length(rest_);
     if (length == 0) return fail(quote(rest_.substr(0, 1)) + " is not valid UTF-8 here");
     rest_.remove_prefix(length);
     return true;
@@ -98,7 +124,7 @@ class Checker {
 
   /// A number, true, false or null.
   bool word() {
-    const std::string_view text = rest_.substr(0, rest_.find_first_of(" \t\r\n,:[]{}\""));
+    const std::string_view text = {rest_.begin(), std::ranges::find_if(rest_, ends_word)};
     if (text == "true" || text == "false" || text == "null" || is_number(text)) {
       rest_.remove_prefix(text.size());
       return true;
@@ -114,7 +140,11 @@ class Checker {
 
   bool end() {
     rest_ = skip_space(rest_);
-    return rest_.empty() || expected("the end of the message");
+    if (rest_.empty()) return true;
+    const std::string_view before = message_.substr(0, position());
+    expected("the end of the message");
+    if (before.ends_with('\r')) error_ += "; a line must end in LF or CRLF, not in CR alone";
+    return false;
   }
 
   bool punctuation(char c) {
@@ -124,11 +154,12 @@ class Checker {
 
   bool expected(std::string_view what) {
     if (rest_.empty()) return fail(fmt::format("expected {}, but the message ends", what));
-    return fail(fmt::format("expected {}, but found {}", what, quote(rest_, kLongestExcerpt)));
+    return fail(fmt::format("expected {}, but found {}{}", what, quote(rest_, kLongestExcerpt),
+                            slip_at(rest_)));
   }
 
   bool fail(std::string_view cause) {
-    error_ = fmt::format("invalid JSON at byte {}: {}", message_.size() - rest_.size(), cause);
+    error_ = cause;
     return false;
   }
 
@@ -151,8 +182,17 @@ bool is_number(std::string_view text) {
 }
 
 std::optional<std::string> find_syntax_error(std::string_view message) {
+  if (const std::string_view kind = foreign_kind_of(message); !kind.empty()) {
+    return fmt::format("invalid JSON at byte 0: the message is {}", kind);
+  }
+  if (has_registry_framing(message)) {
+    return "invalid JSON at byte 0: the message begins with the id of a schema in a registry, as "
+           "those of 'avro-confluent' do";
+  }
   return Checker(message).check();
 }
+
+Extent measure_value(std::string_view text) { return Checker(text).measure(); }
 
 std::string escape_control_characters(std::string_view message) {
   std::string result;

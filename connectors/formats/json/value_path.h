@@ -24,6 +24,8 @@ struct ValuePath {
   ValuePath entry(std::string_view key) const { return {this, TypeId::kMap, key}; }
   ValuePath element(std::size_t at) const { return {this, TypeId::kArray, {}, at}; }
 
+  /// "a.b[2]".
+  std::string text() const;
   /// "column 'a.b[2]': <cause>".
   std::string complain(std::string_view cause) const;
 };

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "connectors/formats/raw/charset.h"
+#include "connectors/formats/signatures.h"
 #include "runtime/data/row_batch.h"
 
 namespace weir::raw {
@@ -109,6 +110,9 @@ class RawDecoder final : public Decoder {
       column.append_bytes(message);
     } else if (type.is_text()) {
       if (const auto bad = append_as_utf8(column.unfinished_bytes(), message, layout_.charset)) {
+        if (layout_.charset < Charset::kUtf16 && has_utf16_mark(message)) {
+          return "the message is UTF-16 text, which needs the option 'charset' of 'raw'";
+        }
         return fmt::format("invalid {} at byte {}; a BYTES column takes any message",
                            name_of(layout_.charset), *bad);
       }
