@@ -40,8 +40,9 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 std::string revealed(std::string_view text) {
   using Spelling = std::pair<std::string_view, std::string_view>;
   std::string result = printable(text);
-  for (const auto& [space, escape] : {Spelling{"\u00A0", "\\u00a0"}, Spelling{"\u200B", "\\u200b"},
-                                      Spelling{"\u202F", "\\u202f"}, Spelling{"\uFEFF", "\\ufeff"}}) {
+  for (const auto& [space, escape] :
+       {Spelling{"\u00A0", "\\u00a0"}, Spelling{"\u200B", "\\u200b"}, Spelling{"\u202F", "\\u202f"},
+        Spelling{"\uFEFF", "\\ufeff"}}) {
     for (std::size_t at = 0; (at = result.find(space, at)) != std::string::npos;) {
       result.replace(at, space.size(), escape);
     }

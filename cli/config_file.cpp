@@ -36,7 +36,8 @@ std::string scalar_of(const YAML::Node& node) {
   const bool is_quoted = node.Tag() != "?";
   for (std::size_t at = 0; at < text.size() && !is_quoted; ++at) {
     const std::size_t length = odd_space_length(text.substr(at));
-    if (length > 0 && (at == 0 || text[at - 1] == ':' || at + length == text.size())) fail(kOddSpace);
+    if (length > 0 && (at == 0 || text[at - 1] == ':' || at + length == text.size()))
+      fail(kOddSpace);
   }
   if (!is_quoted && curly_quote_length(text) > 0) {
     fail("this is a curly quote, as word processors write them; use a straight one");
@@ -68,7 +69,8 @@ YAML::Node parse(std::string text) {
   }
   std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
   if (documents.size() > 1) {
-    throw YAML::Exception(documents[1].Mark(), "a second document begins here; the file may have only one");
+    throw YAML::Exception(documents[1].Mark(),
+                          "a second document begins here; the file may have only one");
   }
   return documents.empty() ? YAML::Node() : documents[0];
 }

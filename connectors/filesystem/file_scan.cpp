@@ -80,25 +80,39 @@ Column metadata_of(std::string_view key, const std::string& path, const Status& 
   return text;
 }
 
-/// Finds the whole records in the block's bytes, which begin at its only position.
-void cut_records(const FileScan& scan, Block& block) {
+/// Moves the record that ends at `end` from the start of `rest` to the block.
+void take_record(const TextLayout& layout, std::string_view& rest, std::size_t end, Block& block) {
+  std::string_view record = rest.substr(0, end);
+  const std::size_t length = std::min(record.size() + 1, rest.size());
+  const Position start = block.positions.back();
+  const Position next{
+      .offset = start.offset + length,
+      .lines = start.lines + 1 + (record.contains('\n') ? std::ranges::count(record, '\n') : 0)};
+  rest.remove_prefix(length);
+  if (record.ends_with('\r')) record.remove_suffix(1);
+  if (start.offset == 0 && layout.is_utf8) record = without_byte_order_mark(record);
+  if (record.find_first_not_of(layout.blanks) == kNone) record = record.substr(0, 0);
+  block.records.push_back(record);
+  block.positions.push_back(next);
+}
+
+/// Finds whole records in the block's bytes, which begin at its only position. A block that has
+/// grown for one long record leaves what follows it to the next.
+void cut_records(const TextLayout& layout, Block& block) {
   std::string_view rest(block.bytes);
-  while (!rest.empty()) {
-    const std::size_t end = scan.layout.find_end(rest, block.ends_file || rest.size() >= kLargestRecord);
-    if (end == kNone && !block.ends_file) return;
-    std::string_view record = rest.substr(0, end);
-    const std::size_t length = std::min(record.size() + 1, rest.size());
-    const Position start = block.positions.back();
-    const Position next{
-        .offset = start.offset + length,
-        .lines = start.lines + 1 + (record.contains('\n') ? std::ranges::count(record, '\n') : 0)};
-    rest.remove_prefix(length);
-    if (record.ends_with('\r')) record.remove_suffix(1);
-    if (start.offset == 0 && scan.is_text) record = without_byte_order_mark(record);
-    if (record.find_first_not_of(scan.layout.blanks) == kNone) record = record.substr(0, 0);
-    block.records.push_back(record);
-    block.positions.push_back(next);
+  while (!rest.empty() && block.bytes.size() - rest.size() < kBlockSize) {
+    std::size_t end = layout.find_end(rest, /*is_all=*/false);
+    if (end != kNone) {
+      take_record(layout, rest, end, block);
+      continue;
+    }
+    if (!block.ends_file && rest.size() < kLargestRecord) break;
+    // No more bytes will come. What is never closed may still spoil only its first lines.
+    end = layout.find_end(rest, /*is_all=*/true);
+    if (block.ends_file || end < rest.size() - 1) take_record(layout, rest, end, block);
+    break;
   }
+  block.ends_file = block.ends_file && rest.empty();
 }
 
 void check_is_text(const std::string& path, const Block& first) {
@@ -151,7 +165,10 @@ Block FileScan::read(const std::string& root, const std::string& name, Position 
   for (std::size_t size = kBlockSize;
        block.positions.back().offset == from.offset && !block.ends_file; size *= 2) {
     if (size > kLargestRecord) {
-      fail(full_path, fmt::format("the record at line {} has more than 256 MiB", from.lines + 1));
+      fail(full_path,
+           fmt::format(
+               "the record at line {} has more than 256 MiB; give each row a line of its own",
+               from.lines + 1));
     }
     const std::size_t filled = block.bytes.size();
     block.bytes.resize(size);
@@ -159,8 +176,8 @@ Block FileScan::read(const std::string& root, const std::string& name, Position 
     if (file.bad()) fail_with_errno(full_path);
     block.bytes.resize(filled + static_cast<std::size_t>(file.gcount()));
     block.ends_file = file.eof();
-    if (from.offset == 0 && is_text) check_is_text(full_path, block);
-    cut_records(*this, block);
+    if (from.offset == 0 && layout.is_utf8) check_is_text(full_path, block);
+    cut_records(layout, block);
   }
   if (from.offset == 0 && layout.count_header) drop_header(*this, full_path, block);
 

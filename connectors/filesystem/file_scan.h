@@ -12,7 +12,7 @@
 #include "connectors/filesystem/partitions.h"
 #include "runtime/data/row_batch.h"
 #include "runtime/table/bad_rows.h"
-#include "runtime/table/multiline_format.h"
+#include "runtime/table/text_format.h"
 
 /// From the files of a table to its rows. A file is known by its name below the table's root; the
 /// empty name is the root itself.
@@ -67,8 +67,6 @@ struct FileScan {
   std::vector<ScanColumn> columns;
   DecoderFactory make_decoder;
   TextLayout layout;
-  /// The files are UTF-8, so a byte order mark is no part of a record.
-  bool is_text = false;
   BadRowPolicy bad_rows = BadRowPolicy::kFail;
 
   /// These three block. The names are sorted, and hidden files are left out.

@@ -16,7 +16,6 @@
 #include "base/text.h"
 #include "connectors/filesystem/file_sink.h"
 #include "connectors/filesystem/file_source.h"
-#include "connectors/formats/raw/charset.h"
 #include "runtime/table/formatted_connector.h"
 #include "runtime/table/table_options.h"
 
@@ -95,6 +94,11 @@ struct Declaration {
     if (record.empty()) throw UsageError("it needs a physical column outside PARTITIONED BY");
   }
 
+  TextLayout layout() const {
+    const auto* text = dynamic_cast<const TextFormat*>(&format);
+    return text != nullptr ? text->plan_layout(record, format_options) : TextLayout();
+  }
+
   OptionReader options;
   const Format& format;
   OptionReader format_options;
@@ -164,13 +168,7 @@ FileScan plan_scan(const Table& table, const Declaration& declared, const ScanRe
   }
   scan.make_decoder =
       declared.format.plan_decoder(declared.record, wanted, declared.format_options);
-  if (const auto* multiline = dynamic_cast<const MultilineFormat*>(&declared.format)) {
-    scan.layout = multiline->plan_layout(declared.record, declared.format_options);
-    scan.is_text = true;
-  } else if (options.required("format") == "raw") {
-    scan.is_text = declared.record[0].type.is_text() &&
-                   raw::find_charset(options.text("raw.charset").value_or("UTF-8")) == raw::Charset::kUtf8;
-  }
+  scan.layout = declared.layout();
   return scan;
 }
 
@@ -294,7 +292,7 @@ class FilesystemConnector final : public FormattedConnector {
         .key_columns = table.partition_keys,
         .record_columns = declared.record_columns,
         .make_encoder = declared.format.plan_encoder(declared.record, format_options),
-        .may_span_lines = dynamic_cast<const MultilineFormat*>(&declared.format) != nullptr,
+        .may_span_lines = declared.layout().may_span_lines,
         .full_size = static_cast<std::uint64_t>(
             declared.options.bytes("sink.rolling-policy.file-size").value_or(kDefaultFileSize)),
         .success = plan_success_files(declared)};

@@ -33,10 +33,16 @@ std::size_t space_length(std::string_view text) {
   return odd_space_length(text);
 }
 
+/// The usual ones. The end of the text reads as a zero.
+bool may_follow_string(char c) {
+  return c == '\0' || std::string_view(",;)]|= \t\r\n").contains(c);
+}
+
 [[noreturn]] void fail_curly_quote(Offset offset) {
-  throw SqlError(offset,
-                 "syntax error: this is a curly quote, as word processors write them; write a string in "
-                 "straight 'single quotes' and a name in `backquotes`");
+  throw SqlError(
+      offset,
+      "syntax error: this is a curly quote, as word processors write them; write a string in "
+      "straight 'single quotes' and a name in `backquotes`");
 }
 
 class Lexer {
@@ -49,7 +55,12 @@ class Lexer {
     // A missing end is reported where the script stops, not on a blank line after it.
     if (at_ == text_.size()) return {.offset = previous_end, .end = previous_end};
     Token token{.offset = at_};
-    read(token);
+    try {
+      read(token);
+    } catch (const SqlError&) {
+      if (misplaced_quote_) fail_curly_quote(*misplaced_quote_);
+      throw;
+    }
     token.end = at_;
     return token;
   }
@@ -116,15 +127,16 @@ class Lexer {
   /// Whether this is a curly quote, with what often follows a string after it.
   bool at_false_end() const {
     const std::size_t length = curly_quote_length(rest());
-    return length > 0 && std::string_view(",;) =\r\n\0", 8).contains(peek(length));
+    return length > 0 && may_follow_string(peek(length));
   }
 
   void read_quoted(Token& token, Kind kind) {
     token.kind = kind;
     const char mark = text_[at_++];
+    std::optional<Offset> false_end;
     while (peek() != mark || peek(1) == mark) {
       if (at_ == text_.size()) {
-        if (false_end_) fail_curly_quote(*false_end_);
+        if (!misplaced_quote_) misplaced_quote_ = false_end;
         throw SqlError(token.offset, fmt::format("this {} is never closed with {}",
                                                  kind == Kind::kString ? "string" : "name", mark));
       }
@@ -137,15 +149,13 @@ class Lexer {
         at_ += 3;
         continue;
       }
-      if (at_false_end() && false_end_.value_or(0) < token.offset) false_end_ = at_;
+      if (!false_end && at_false_end()) false_end = at_;
       if (peek() == mark) ++at_;
       take_character(token.text);
     }
     ++at_;
-    // What closed this was meant to open the next.
-    if (false_end_ > token.offset && (is_word_start(peek()) || is_digit(peek()))) {
-      fail_curly_quote(*false_end_);
-    }
+    // What closed this may have been meant to open the next.
+    if (!misplaced_quote_ && !may_follow_string(peek())) misplaced_quote_ = false_end;
     if (kind == Kind::kQuotedName && token.text.empty()) {
       throw SqlError(token.offset, "a name must not be empty");
     }
@@ -228,8 +238,9 @@ class Lexer {
   std::string_view text_;
   const VariableLookup& variable_;
   Offset at_ = 0;
-  /// The curly quote that may have been meant to end a string, in the last string that had one.
-  std::optional<Offset> false_end_;
+  /// The first curly quote that seems meant to end a string. Text and code change places after such
+  /// a one, so it takes the blame for any later fault.
+  std::optional<Offset> misplaced_quote_;
   std::size_t substituted_bytes_ = 0;
 };
 

@@ -59,6 +59,7 @@ TEST(Options, ReadsFlinksDurationsAndSizes) {
   EXPECT_EQ(duration("500"), 500ms);
   EXPECT_EQ(duration("1s"), 1s);
   EXPECT_EQ(duration(" 10 MIN "), 10min);
+  EXPECT_EQ(duration("1\u00A0s"), 1s);
   EXPECT_EQ(duration("PT1M"), 1min);
   EXPECT_EQ(message_of(ErrorKind::kUsage, [&] { duration("-1s"); }),
             "option 'k' must be a duration such as '500 ms', '10s' or '1 min', of at most ten "

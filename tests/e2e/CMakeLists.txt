@@ -14,6 +14,7 @@ weir_test(e2e_test LABEL kafka
           debezium_test.cpp
           keyed_test.cpp program_test.cpp rest_test.cpp sink_test.cpp source_test.cpp
           stateful_test.cpp table_test.cpp
+          text_formats_test.cpp
   LIBRARIES e2e_harness nlohmann_json::nlohmann_json)
 add_dependencies(e2e_test weir)
 

@@ -173,8 +173,8 @@ Table::Table(const Format& format, Schema schema, const OptionMap& options, Roun
   make_decoder = format.plan_decoder(this->schema, all, reader);
   make_narrow_decoder = format.plan_decoder(this->schema, {all.back()}, reader);
   if (round_trip == RoundTrip::kExact) make_encoder = format.plan_encoder(this->schema, reader);
-  if (const auto* multiline = dynamic_cast<const MultilineFormat*>(&format)) {
-    layout = multiline->plan_layout(this->schema, reader);
+  if (const auto* text = dynamic_cast<const TextFormat*>(&format)) {
+    layout = text->plan_layout(this->schema, reader);
   }
 }
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "runtime/table/multiline_format.h"
+#include "runtime/table/text_format.h"
 
 /// Holds a format to the contract of Decoder, whatever the bytes.
 namespace weir::fuzz {

@@ -75,12 +75,17 @@ TEST_F(SqlErrors, DrawTheCaretByCharactersAndNotBytes) {
   EXPECT_EQ(cause(""), "1:1: the script has no INSERT INTO statement, so there is nothing to run");
 }
 
+TEST_F(SqlErrors, SpareCurlyQuotesInsideStringsAndOddSpaces) {
+  EXPECT_EQ(error(kTables + "INSERT\u2003INTO o SELECT id FROM t WHERE s = '“a” b'OR s = '’'"), "");
+}
+
 TEST_F(SqlErrors, NeverShowASecret) {
   variables["DB_PASSWORD"] = "hunter2";
   for (const std::string options :
        {"'properties.sasl.password' = 'hunter2', 'oops' = 'x'", "'sasl.jaas.config' = 'a'hunter2'",
         "'a.password' 'hunter2'", "'a.password' = hunter2", "'a.password' = \"hunter2\"",
-        "'a.password' = 'hunter2", "'format' = 'x${DB_PASSWORD}'", "'${DB_PASSWORD}' = 'x'"}) {
+        "'a.password' = 'hunter2", "‘a.password’ = ‘hunter2’", "'a.password’\u00A0= 'hunter2'",
+        "'format' = 'x${DB_PASSWORD}'", "'${DB_PASSWORD}' = 'x'"}) {
     const std::string message =
         error(kTables + "CREATE TABLE u (n INT) WITH ('connector' = 'memory', " + options +
               "); INSERT INTO u SELECT id FROM t");

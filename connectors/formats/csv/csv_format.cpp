@@ -16,7 +16,7 @@
 #include "connectors/formats/csv/header.h"
 #include "connectors/formats/csv/splitter.h"
 #include "connectors/formats/raw/charset.h"
-#include "runtime/table/multiline_format.h"
+#include "runtime/table/text_format.h"
 
 namespace weir::csv {
 namespace {
@@ -111,7 +111,7 @@ void check_schema(const Schema& schema) {
   }
 }
 
-class CsvFormat final : public Format, public MultilineFormat {
+class CsvFormat final : public Format, public TextFormat {
  public:
   std::vector<std::string> option_keys() const override {
     return {kDelimiter,   kElementDelimiter, kQuote,         kDisableQuote, kEscape,
@@ -139,9 +139,15 @@ class CsvFormat final : public Format, public MultilineFormat {
     // For a table of one column, white space is a value.
     std::string blanks = schema.size() > 1 ? " \t" : "";
     std::erase(blanks, settings.delimiter[0]);
-    return {.find_end = [settings](std::string_view text, bool is_all) { return find_row_end(text, is_all, settings); },
-            .count_header = [headers](std::span<const std::string_view> lines, const std::string& file) { return headers->count_header(lines, file); },
-            .blanks = std::move(blanks)};
+    return {.find_end = [settings](std::string_view text,
+                                   bool is_all) { return find_row_end(text, is_all, settings); },
+            .count_header =
+                [headers](std::span<const std::string_view> lines, const std::string& file) {
+                  return headers->count_header(lines, file);
+                },
+            .blanks = std::move(blanks),
+            .is_utf8 = true,
+            .may_span_lines = true};
   }
 };
 

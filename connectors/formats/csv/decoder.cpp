@@ -149,7 +149,8 @@ class CsvDecoder final : public Decoder {
       }
       append_item(item_at(item, 0), out);
       if (out.size() - start > kMaxBytes) {
-        fault_ = path.complain("the value takes more than " + std::to_string(kMaxBytes >> 20) + " MiB");
+        fault_ =
+            path.complain("the value takes more than " + std::to_string(kMaxBytes >> 20) + " MiB");
         return false;
       }
     }
@@ -201,7 +202,8 @@ class CsvDecoder final : public Decoder {
     for (const std::string_view delimiter : {",", ";", "\t", "|"}) {
       other.delimiter = delimiter;
       if (text_.starts_with("sep=") ? text_.substr(4) == delimiter : fits(other)) {
-        return "; for cells with " + quote(delimiter) + " between them, set the option 'field-delimiter' of 'csv'";
+        return "; for cells with " + quote(delimiter) +
+               " between them, set the option 'field-delimiter' of 'csv'";
       }
     }
     other.delimiter = settings_.delimiter;

@@ -43,9 +43,11 @@ std::size_t HeaderFinder::count_header(std::span<const std::string_view> lines,
   const std::size_t named = likeness.in_place + likeness.misplaced;
   if (likeness.misplaced > 0) {
     if (named == schema_.size()) {
-      throw PermanentError("its header " + likeness.complaint +
-                           ". Cells are read by position, so declare the file's columns in the "
-                           "file's order");
+      throw PermanentError(
+          "its header " + likeness.complaint +
+          ". Cells are read by position, so declare the file's columns in the "
+          "file's order" +
+          (is_announced ? "" : ". If that line is a row, set 'csv.ignore-first-line' to 'false'"));
     }
     if (is_announced) warn_once(file, likeness.complaint + ". Cells are read by position");
   }

@@ -33,7 +33,9 @@ void skip_blanks(std::string_view& text, const Settings& settings) {
 
 /// Stops at a line break too.
 void skip_until(std::string_view& text, char first, char second) {
-  const auto stops = [=](char byte) { return byte == first || byte == second || is_line_break(byte); };
+  const auto stops = [=](char byte) {
+    return byte == first || byte == second || is_line_break(byte);
+  };
   text.remove_prefix(static_cast<std::size_t>(std::ranges::find_if(text, stops) - text.begin()));
 }
 
@@ -88,7 +90,8 @@ std::size_t find_unquoted_break(std::string_view text, const Settings& settings)
 
 }  // namespace
 
-Splitter::Splitter(const Settings& settings, std::size_t most_cells) : settings_(settings), most_cells_(most_cells) {
+Splitter::Splitter(const Settings& settings, std::size_t most_cells)
+    : settings_(settings), most_cells_(most_cells) {
   is_special_['\n'] = is_special_['\r'] = true;
   is_special_[static_cast<unsigned char>(settings.delimiter[0])] = true;
   if (!settings.escape.empty()) is_special_[static_cast<unsigned char>(settings.escape[0])] = true;

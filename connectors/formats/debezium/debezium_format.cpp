@@ -6,6 +6,7 @@
 #include "connectors/formats/debezium/decoder.h"
 #include "connectors/formats/debezium/encoder.h"
 #include "connectors/formats/debezium/metadata.h"
+#include "connectors/formats/json/file_layout.h"
 #include "connectors/formats/json/json_format.h"
 #include "runtime/table/changelog_format.h"
 
@@ -31,7 +32,7 @@ Settings read_settings(const OptionReader& options) {
   return settings;
 }
 
-class DebeziumFormat final : public ChangelogFormat {
+class DebeziumFormat final : public ChangelogFormat, public TextFormat {
  public:
   std::vector<std::string> option_keys() const override {
     std::vector<std::string> keys = json_->option_keys();
@@ -67,6 +68,10 @@ class DebeziumFormat final : public ChangelogFormat {
     return [make_row_encoder, schema, settings = read_settings(options)] {
       return make_encoder(make_row_encoder(), schema, settings);
     };
+  }
+
+  TextLayout plan_layout(const Schema& /*schema*/, const OptionReader& /*options*/) const override {
+    return json::file_layout();
   }
 
  private:

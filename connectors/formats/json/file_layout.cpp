@@ -20,11 +20,16 @@ std::size_t indentation_of(std::string_view line) { return line.size() - skip_sp
 std::size_t find_end_of_broken(std::string_view text, bool is_all) {
   const std::string_view first = without_byte_order_mark(line_at(text, 0));
   const bool is_array = skip_space(first).starts_with('[');
+  const std::string_view opening = trim(first);
+  const bool is_left_open =
+      opening.ends_with('{') || opening.ends_with('[') || opening.ends_with(',');
   bool follows_element = false;
   std::size_t end = text.find('\n');
   while (end != kNone && end + 1 < text.size()) {
     const std::string_view line = line_at(text, end + 1);
     const std::string_view content = trim(line);
+    // After a line that was cut off, an object on one line is a row however it is indented.
+    if (!is_left_open && content.starts_with('{') && content.ends_with('}')) return end;
     // The elements of an array are often not indented.
     const bool is_element = is_array && content.ends_with(',');
     const bool is_part = content.empty() || indentation_of(line) > indentation_of(first) ||
@@ -36,8 +41,6 @@ std::size_t find_end_of_broken(std::string_view text, bool is_all) {
   }
   return is_all ? end : kNone;
 }
-
-}  // namespace
 
 std::size_t find_message_end(std::string_view text, bool is_all) {
   const std::size_t line_end = text.find('\n');
@@ -57,6 +60,12 @@ std::size_t find_message_end(std::string_view text, bool is_all) {
     return text.find('\n', value.end);
   }
   return find_end_of_broken(text, is_all);
+}
+
+}  // namespace
+
+TextLayout file_layout() {
+  return {.find_end = find_message_end, .blanks = " \t\r", .is_utf8 = true, .may_span_lines = true};
 }
 
 }  // namespace weir::json

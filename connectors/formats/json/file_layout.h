@@ -1,12 +1,11 @@
 #pragma once
 
-#include <cstddef>
-#include <string_view>
+#include "runtime/table/text_format.h"
 
 namespace weir::json {
 
-/// TextLayout::find_end for files whose values are on one line each, or are pretty-printed. A
-/// broken value takes the lines that are laid out as its parts, and none of the next value's.
-std::size_t find_message_end(std::string_view text, bool is_all);
+/// For files whose values are on one line each, or are pretty-printed. A broken value takes the
+/// lines that are laid out as its parts, and none of the next value's.
+TextLayout file_layout();
 
 }  // namespace weir::json

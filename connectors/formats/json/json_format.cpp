@@ -8,7 +8,6 @@
 #include "connectors/formats/json/encoder.h"
 #include "connectors/formats/json/file_layout.h"
 #include "connectors/formats/json/settings.h"
-#include "runtime/table/multiline_format.h"
 
 namespace weir::json {
 namespace {
@@ -68,7 +67,7 @@ Settings read_settings(const OptionReader& options) {
   return settings;
 }
 
-class JsonFormat final : public Format, public MultilineFormat {
+class JsonFormat final : public Format, public TextFormat {
  public:
   std::vector<std::string> option_keys() const override {
     return {kFailOnMissingField, kIgnoreParseErrors, kTimestampStandard, kPlainDecimals,
@@ -89,7 +88,7 @@ class JsonFormat final : public Format, public MultilineFormat {
   }
 
   TextLayout plan_layout(const Schema& /*schema*/, const OptionReader& /*options*/) const override {
-    return {.find_end = find_message_end, .blanks = " \t\r"};
+    return file_layout();
   }
 };
 

@@ -8,7 +8,10 @@
 namespace weir::json {
 
 RowBuilder::RowBuilder(const Schema& schema, std::vector<std::size_t> wanted, Settings settings)
-    : settings_(std::move(settings)), wanted_(std::move(wanted)), usual_bytes_(wanted_.size()), near_names_(schema) {
+    : settings_(std::move(settings)),
+      wanted_(std::move(wanted)),
+      usual_bytes_(wanted_.size()),
+      near_names_(schema) {
   for (const Field& field : schema) {
     slots_.push_back({.field = field,
                       .name = NamePattern(field.name),

@@ -11,6 +11,7 @@
 #include "connectors/formats/raw/charset.h"
 #include "connectors/formats/signatures.h"
 #include "runtime/data/row_batch.h"
+#include "runtime/table/text_format.h"
 
 namespace weir::raw {
 namespace {
@@ -57,7 +58,7 @@ std::size_t width_of(const Field& field) {
   }
 }
 
-Layout plan_layout(const Schema& schema, const OptionReader& options) {
+Layout layout_of(const Schema& schema, const OptionReader& options) {
   if (schema.size() != 1) {
     throw UsageError(fmt::format("the 'raw' format needs exactly one physical column, but has {}",
                                  schema.size()));
@@ -201,19 +202,24 @@ class RawEncoder final : public Encoder {
   Layout layout_;
 };
 
-class RawFormat final : public Format {
+class RawFormat final : public Format, public TextFormat {
  public:
   std::vector<std::string> option_keys() const override { return {kCharset, kEndianness}; }
 
   DecoderFactory plan_decoder(const Schema& schema, const std::vector<std::size_t>& wanted,
                               const OptionReader& options) const override {
-    return [layout = plan_layout(schema, options), is_wanted = !wanted.empty()] {
+    return [layout = layout_of(schema, options), is_wanted = !wanted.empty()] {
       return std::make_unique<RawDecoder>(layout, is_wanted);
     };
   }
 
   EncoderFactory plan_encoder(const Schema& schema, const OptionReader& options) const override {
-    return [layout = plan_layout(schema, options)] { return std::make_unique<RawEncoder>(layout); };
+    return [layout = layout_of(schema, options)] { return std::make_unique<RawEncoder>(layout); };
+  }
+
+  TextLayout plan_layout(const Schema& schema, const OptionReader& options) const override {
+    const Layout layout = layout_of(schema, options);
+    return {.is_utf8 = layout.field.type.is_text() && layout.charset == Charset::kUtf8};
   }
 };
 

@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.h"
-#include "runtime/table/multiline_format.h"
+#include "runtime/table/text_format.h"
 #include "sql/parser/grammar.h"
 #include "tests/connectors/formats/harness.h"
 
@@ -111,8 +111,8 @@ TEST(Csv, FindsAndReadsBackAnyTextThatItWrote) {
            {{"field-delimiter", "\\t"}, {"allow-comments", "true"}, {"trim-spaces", "true"}}}) {
     const TableFormat table{"csv", schema_of("a STRING, b STRING"), options};
     const OptionMap all = table.all_options();
-    const MessageEndFinder find_end = dynamic_cast<const MultilineFormat&>(TableFormat::format(all))
-                                          .plan_end_finder(OptionReader(all, "csv."));
+    const TextLayout layout = dynamic_cast<const TextFormat&>(TableFormat::format(all))
+                                  .plan_layout(table.schema, OptionReader(all, "csv."));
     for (int round = 0; round < 2000; ++round) {
       Texts values(2);
       std::vector<Column> columns;
@@ -122,7 +122,7 @@ TEST(Csv, FindsAndReadsBackAnyTextThatItWrote) {
         columns.emplace_back(Storage::kBytes).append_bytes(value);
       }
       const std::string line(table.encode(std::move(columns), 1).bytes(0));
-      ASSERT_EQ(find_end(line + "\n\"x\"\n"), line.size()) << line;
+      ASSERT_EQ(layout.find_end(line + "\n\"x\"\n", false), line.size()) << line;
       const std::string_view message = line;
       const DecodedRows rows = table.decoder()->decode({&message, 1});
       ASSERT_EQ(rows.message_of_row.size(), 1) << line;

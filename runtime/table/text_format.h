@@ -10,7 +10,7 @@
 
 namespace weir {
 
-/// How messages lie in a text file. Any thread may call the functions.
+/// How messages lie in a file: by default, one on each line. Any thread may call the functions.
 struct TextLayout {
   /// The position of the last byte of the line break that ends the message at the start of `text`.
   /// With npos the message takes all of the text; or, unless that `is_all` there is, more is needed
@@ -26,13 +26,16 @@ struct TextLayout {
 
   /// A line of nothing but these is an empty message.
   std::string blanks;
+  /// A byte order mark is then no part of the first message, and a file of another kind is refused.
+  bool is_utf8 = false;
+  /// Whether find_end passes over the line breaks that the format's encoder writes.
+  bool may_span_lines = false;
 };
 
-/// Mixed into a Format whose messages are UTF-8 text that may hold line breaks. In a file, those of
-/// any other are one line each.
-class MultilineFormat {
+/// Mixed into a Format whose messages are text. Any other has the default TextLayout.
+class TextFormat {
  public:
-  virtual ~MultilineFormat() = default;
+  virtual ~TextFormat() = default;
 
   virtual TextLayout plan_layout(const Schema& schema, const OptionReader& options) const = 0;
 };
