@@ -1,8 +1,9 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <utility>
+
+#include <fmt/format.h>
 
 #include "base/log.h"
 
@@ -15,7 +16,7 @@ class IgnoredFaults {
   /// `cause` is called at most once in the object's life.
   void note(std::string_view format, auto cause) {
     if (std::exchange(has_warned_, true)) return;
-    log::warn("Ignoring bad " + std::string(format) + ", and only counting any more: " + cause());
+    log::warn(fmt::format("Ignoring bad {}, and only counting any more: {}", format, cause()));
   }
 
  private:

@@ -203,7 +203,9 @@ TEST(Json, ExplainsASyntaxErrorWhetherOrNotTheFieldIsRead) {
       {R"({"v":1},{"v":2})", R"(7: expected the end of the message, but found ',{"v":2}')"},
       {"{\"v\":\"a\xC3(\"}", R"(7: '\xc3' is not valid UTF-8 here)"},
       {"{\"v\":\"\xED\xA0\x80\"}", R"(6: '\xed' is not valid UTF-8 here)"},
-      {std::string("\0\0\0\0\1a", 6), R"(0: expected a value, but found '\x00\x00\x00\x00\x01a')"},
+      {std::string("\0\0\0\0\1a", 6),
+       "0: the message begins with the id of a schema in a registry, as those of 'avro-confluent' "
+       "do"},
       {" \n", "2: expected a value, but the message ends"}};
   const TableFormat table = json_table({{"v", kString}, {"n", kInt}});
   for (const auto& [message, cause] : cases) {
