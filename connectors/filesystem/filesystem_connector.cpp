@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "connectors/filesystem/file_sink.h"
 #include "connectors/filesystem/file_source.h"
+#include "runtime/table/binary_format.h"
 #include "runtime/table/formatted_connector.h"
 #include "runtime/table/table_options.h"
 
@@ -64,6 +65,11 @@ struct Declaration {
       : options(table.options),
         format(plugins.format(options, "format")),
         format_options(table.options, options.required("format") + ".") {
+    if (dynamic_cast<const BinaryFormat*>(&format) != nullptr) {
+      options.fail("format", fmt::format("cannot be {}: a file holds a message on each line, so "
+                                         "binary formats are for Kafka tables",
+                                         quote(options.required("format"))));
+    }
     std::vector<std::string> keys(kKeys.begin(), kKeys.end());
     keys.insert(keys.end(), kKeysWithoutEffect.begin(), kKeysWithoutEffect.end());
     for (const std::string& key : format.option_keys())

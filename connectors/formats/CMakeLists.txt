@@ -1,7 +1,14 @@
+add_subdirectory(avro)
 add_subdirectory(registry)
 
 weir_library(weir_formats
   SOURCES
+    avro/avro_format.cpp
+    avro/binary.cpp
+    avro/decoder.cpp
+    avro/encoder.cpp
+    avro/row_reader.cpp
+    avro/scalars.cpp
     csv/csv_format.cpp
     csv/decoder.cpp
     csv/encoder.cpp
@@ -35,4 +42,4 @@ weir_library(weir_formats
     raw/charset.cpp
     raw/raw_format.cpp
   PUBLIC weir_table
-  PRIVATE simdjson::simdjson)
+  PRIVATE simdjson::simdjson weir_avro_schemas weir_registry)
