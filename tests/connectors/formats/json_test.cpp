@@ -1,9 +1,7 @@
 #include <array>
-#include <bit>
 #include <cmath>
 #include <fstream>
 #include <random>
-#include <set>
 #include <sstream>
 
 #include <fmt/format.h>
@@ -20,6 +18,7 @@
 #include "runtime/data/temporal.h"
 #include "sql/parser/grammar.h"
 #include "tests/connectors/formats/harness.h"
+#include "tests/connectors/formats/random_rows.h"
 
 namespace weir {
 namespace {
@@ -450,55 +449,6 @@ TEST(Json, EscapesACharacterAtAnyPositionOfAString) {
   }
 }
 
-void append_random_value(Column& column, const DataType& type, std::mt19937_64& random);
-
-void append_random_nested(Column& column, const DataType& type, std::mt19937_64& random) {
-  ByteBuffer& value = column.unfinished_bytes();
-  std::set<std::string> keys;
-  const std::size_t count = type.id == TypeId::kRow ? type.children->size() : random() % 4;
-  for (std::size_t i = 0; i < count; ++i) {
-    if (type.id == TypeId::kMap) {
-      Column key(Storage::kBytes);
-      append_random_value(key, kString, random);
-      if (!keys.emplace(key.bytes(0)).second) continue;
-      append_item(item_at(key, 0), value);
-    }
-    const DataType& child = type.id == TypeId::kRow ? type.child(i) : type.children->back().type;
-    Column item(child.storage());
-    append_random_value(item, child, random);
-    append_item(random() % 6 == 0 ? Item() : item_at(item, 0), value);
-  }
-  column.finish_bytes();
-}
-
-void append_random_value(Column& column, const DataType& type, std::mt19937_64& random) {
-  if (type.is_nested()) return append_random_nested(column, type, random);
-  constexpr std::array kPieces = {"a", "b c", "\"", "\\",   "\n", "\x01",
-                                  "é", "€",   "😀", "\x7F", "/"};
-  const auto wide =
-      static_cast<Int128>((UInt128{random()} << 64 | random()) >> (1 + random() % 127));
-  const Int128 any = random() % 2 == 0 ? wide : -wide;
-  if (type.storage() == Storage::kBytes) {
-    std::string text;
-    for (std::size_t left = random() % 40; left > 0; --left) {
-      text += type.is_text() ? kPieces[random() % kPieces.size()]
-                             : std::string(1, static_cast<char>(random()));
-    }
-    column.append_bytes(text);
-  } else if (type.is_floating()) {
-    const double value = type.id == TypeId::kFloat
-                             ? std::bit_cast<float>(static_cast<std::uint32_t>(random()))
-                             : std::bit_cast<double>(random());
-    column.append(std::isnan(value) ? INFINITY : value);
-  } else if (type.is_timestamp()) {
-    column.append(any % make_timestamp(kMinDate, 0));
-  } else if (type.id == TypeId::kDecimal) {
-    column.append(any % power_of_ten(type.precision));
-  } else {
-    column.append(static_cast<std::int64_t>(any));
-  }
-}
-
 const Schema kRandomScalars = {{"a", kBigInt},           {"b", kString},
                                {"c", DataType::bytes()}, {"d", {TypeId::kDouble}},
                                {"e", {TypeId::kFloat}},  {"f", DataType::decimal(38, 9)},
@@ -511,18 +461,7 @@ void expect_round_trip(const Schema& schema, std::size_t count, std::mt19937_64&
            {{"timestamp-format.standard", "epoch-millis"},
             {"encode.decimal-as-plain-number", "false"}}}) {
     const TableFormat table = json_table(schema, options);
-    std::vector<ColumnPtr> columns;
-    for (const Field& field : schema) {
-      Column column(field.type.storage());
-      for (std::size_t row = 0; row < count; ++row) {
-        if (random() % 8 == 0) {
-          column.append_null();
-        } else {
-          append_random_value(column, field.type, random);
-        }
-      }
-      columns.push_back(share(std::move(column)));
-    }
+    const std::vector<ColumnPtr> columns = random_columns(schema, count, random);
     const Column written = table.encoder()->encode(columns, count);
     Messages messages;
     for (std::size_t row = 0; row < count; ++row) messages.push_back(written.bytes(row));
@@ -545,23 +484,11 @@ TEST(Json, RandomRowsSurviveARoundTrip) {
   expect_round_trip(kRandomScalars, 500, random);
 }
 
-DataType random_type(int levels, std::mt19937_64& random) {
-  const std::size_t kind = levels == 0 ? 0 : random() % 7;
-  if (kind == 0) return kRandomScalars[random() % kRandomScalars.size()].type;
-  if (kind < 3) return DataType::array(random_type(levels - 1, random));
-  if (kind < 5) return DataType::map(kString, random_type(levels - 1, random));
-  Schema fields(1 + (random() % 4));
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    fields[i] = {fmt::format("f\"é{}", i), random_type(levels - 1, random)};
-  }
-  return DataType::row(std::move(fields));
-}
-
 TEST(Json, RandomNestedValuesSurviveARoundTrip) {
   std::mt19937_64 random(3);
   for (int round = 0; round < 100 && !HasFailure(); ++round) {
-    const Schema schema = {{"a", random_type(1 + (round % 6), random)},
-                           {"b", random_type(2, random)}};
+    const Schema schema = {{"a", random_type(kRandomScalars, 1 + (round % 6), random)},
+                           {"b", random_type(kRandomScalars, 2, random)}};
     SCOPED_TRACE(DataType::row(schema).to_string());
     expect_round_trip(schema, 20, random);
   }
