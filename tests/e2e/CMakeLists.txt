@@ -29,3 +29,6 @@ set_target_properties(security_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJE
 add_dependencies(security_test weir)
 add_test(NAME SecuredKafka COMMAND security_test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 set_tests_properties(SecuredKafka PROPERTIES LABELS kafka TIMEOUT 900 COST 100)
+
+weir_test(avro_job_test LABEL kafka SOURCES avro_test.cpp LIBRARIES e2e_harness local_registry)
+add_dependencies(avro_job_test weir)

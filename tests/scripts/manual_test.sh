@@ -42,6 +42,13 @@ test_has_every_csv_option() {
     expect_documented 14 docs/formats.md
 }
 
+test_has_every_avro_and_registry_option() {
+  sed -n 's/^constexpr auto k\w* = "\(.*\)";$/\1/p' connectors/formats/avro/avro_format.cpp |
+    expect_documented 5 docs/formats/avro.md
+  grep -oP '^constexpr Spellings \w+ = \{"\K[^"]+' connectors/formats/registry/settings.cpp |
+    expect_documented 8 docs/formats/registry.md
+}
+
 test_has_every_metric() {
   grep -rohP --include='*.h' --include='*.cpp' '"\Kweir_[a-z_]*[a-z](?=")' cli connectors runtime sql state |
     expect_documented 24 docs/metrics.md

@@ -3,3 +3,5 @@ weir_test(formats_test
   LIBRARIES weir_formats weir_sql_parser simdjson::simdjson)
 
 weir_test(registry_test SOURCES registry_test.cpp LIBRARIES weir_registry e2e_harness local_registry)
+
+weir_test(avro_test SOURCES avro_test.cpp LIBRARIES weir_formats weir_sql_parser local_registry)

@@ -1,0 +1,168 @@
+// The formats 'avro' and 'avro-confluent', through the real program.
+
+#include <string>
+
+#include <fmt/format.h>
+
+#include "tests/e2e/harness/fixture.h"
+#include "tests/e2e/harness/local_registry.h"
+
+namespace weir::e2e {
+namespace {
+
+using testing::ElementsAre;
+using testing::ElementsAreArray;
+
+/// The table's `id` is a BIGINT, and its `pad` is not in this schema.
+constexpr auto kSchema = R"({"type":"record","name":"Order","fields":[)"
+                         R"({"name":"k","type":"string"},{"name":"id","type":"int"}]})";
+
+/// Of kSchema, for an id below 64 and a text of fewer bytes.
+std::string datum(int id, const std::string& k) {
+  return static_cast<char>(2 * k.size()) + k + static_cast<char>(2 * id);
+}
+
+std::string frame(int schema) { return std::string(4, '\0') + static_cast<char>(schema); }
+
+class AvroJob : public EndToEnd {
+ protected:
+  AvroJob() { create_topics({.input_partitions = 1, .output_partitions = 1}); }
+
+  void read_as(const std::string& format) {
+    job.source["format"] = format;
+    if (format == "avro") {
+      job.source["avro.schema"] = kSchema;
+    } else {
+      job.source["avro-confluent.url"] = registry.url();
+      prefix = frame(registry.add(input + "-value", kSchema));
+    }
+  }
+
+  void write(const std::string& value) { writer.write(input, {{.value = value}}); }
+
+  void write_good_row() {
+    const auto id = static_cast<int>(expected.size());
+    write(prefix + datum(id, "é"));
+    expected.push_back(fmt::format(R"({{"id":{},"k":"é","pad":null}})", id));
+  }
+
+  Words values_in(const std::string& topic) {
+    Words values;
+    for (const Record& record : read_all(topic)) values.push_back(record.value);
+    return values;
+  }
+
+  LocalRegistry registry;
+  /// Of each message in the input.
+  std::string prefix;
+  Words expected;
+};
+
+using EitherAvro = With<AvroJob, const char*>;
+
+TEST_P(EitherAvro, R1BadRecordsAreNamedOrKeptOnceThroughKills) {
+  read_as(GetParam());
+  const std::string errors = name + "-errors";
+  admin.create_topic(errors, 1);
+  Words letters;
+  const auto feed_mixture = [&] {
+    for (const std::string& bad :
+         {"\x01" + frame(1).substr(1) + datum(1, "k"), prefix + datum(1, "cut").substr(0, 2),
+          std::string(R"({"id":007})"), prefix + datum(1, "\xFF")}) {
+      write_good_row();
+      write(letters.emplace_back(bad));
+    }
+    write_good_row();
+  };
+  feed_mixture();
+  expect_exit(start(), 1, {fmt::format("topic '{}', partition 0, offset 1: ", input)});
+
+  job.source.insert({{"scan.errors.policy", "dead-letter"}, {"scan.errors.topic", errors}});
+  start({.kill_at = "checkpoint.before-publish"}).await_kill_point();
+  feed_mixture();
+  start({.kill_at = "checkpoint.after-publish"}).await_kill_point();
+  feed_mixture();
+  make_bounded();
+  expect_exit(start(), 0);
+
+  EXPECT_THAT(values_in(output), ElementsAreArray(expected));
+  EXPECT_THAT(values_in(errors), ElementsAreArray(letters));
+  EXPECT_THAT(read_all(errors).back().header("kafka_dlt-exception-message").value_or(""),
+              HasSubstr("column 'k': invalid UTF-8"));
+}
+
+TEST_P(EitherAvro, FilesRefuseIt) {
+  job.statement = fmt::format(
+      "CREATE TABLE f (id INT) WITH ('connector' = 'filesystem', 'path' = 'f', 'format' = '{}');"
+      "SELECT * FROM f",
+      GetParam());
+  expect_exit(start(), 2, {"binary formats are for Kafka tables"});
+}
+
+INSTANTIATE_TEST_SUITE_P(Formats, EitherAvro, testing::Values("avro", "avro-confluent"),
+                         plain_name);
+
+TEST_F(AvroJob, ARegistryThatIsDownHoldsUpRecordsButNotCheckpoints) {
+  read_as("avro-confluent");
+  job.source["scan.errors.policy"] = "skip";
+  write_good_row();
+  Weir& run = start();
+  run.await("the first row is out", [&] { return visible().size() == 1; });
+
+  prefix = frame(registry.add(input + "-value", std::string(kSchema) + " "));
+  registry.fail_with(503);
+  write_good_row();
+  run.await("the registry has failed twice", [&] { return registry.faults() >= 2; });
+  run.await_checkpoint();
+  EXPECT_EQ(run.stop(), 0);
+
+  // The checkpoints have not passed the record that waited.
+  Weir& next = start();
+  const int faults = registry.faults();
+  next.await("the registry has failed again", [&] { return registry.faults() > faults; });
+  registry.heal();
+  next.await("both rows are out", [&] { return visible().size() == 2; });
+  EXPECT_EQ(next.metric(kRestarts), 0);
+  EXPECT_EQ(next.stop(), 0);
+  EXPECT_THAT(values_in(output), ElementsAreArray(expected));
+}
+
+TEST_F(AvroJob, KeysAndValuesAreRegisteredUnderTheTopicsSubjects) {
+  write(R"({"id":1,"k":"a","pad":"b"})");
+  make_bounded();
+  job.sink.insert(
+      {{"key.avro-confluent.url", registry.url()}, {"value.avro-confluent.url", registry.url()}});
+  job.sink["key.format"] = job.sink["value.format"] = "avro-confluent";
+  job.sink["key.fields"] = "id";
+  job.sink["value.fields-include"] = "EXCEPT_KEY";
+  registry.fail_with(LocalRegistry::kHangUp, "", 3);
+  expect_exit(start(), 0);
+  EXPECT_EQ(registry.faults(), 3);
+  EXPECT_THAT(registry.versions(output + "-key"), ElementsAre(HasSubstr(R"("name":"id")")));
+  EXPECT_THAT(registry.versions(output + "-value"), ElementsAre(Not(HasSubstr(R"("id")"))));
+
+  move_to_empty_directory();
+  job.statement =
+      "CREATE TABLE back WITH ('scan.startup.mode' = 'earliest-offset',"
+      " 'scan.bounded.mode' = 'latest-offset') LIKE copies;"
+      "SELECT CONCAT(k, CAST(id AS STRING), pad) FROM back";
+  Weir& query = start();
+  expect_exit(query, 0);
+  EXPECT_THAT(query.output(), HasSubstr("a1b"));
+}
+
+TEST_F(AvroJob, ALoginThatIsRefusedStopsTheJobAndSkipsNothing) {
+  read_as("avro-confluent");
+  job.source["scan.errors.policy"] = "skip";
+  registry.demand("Bearer right");
+  job.source["avro-confluent.bearer-auth.token"] = "wrong";
+  write_good_row();
+  make_bounded();
+  expect_exit(start(), 1, {"401"});
+  job.source["avro-confluent.bearer-auth.token"] = "right";
+  expect_exit(start(), 0);
+  EXPECT_THAT(values_in(output), ElementsAreArray(expected));
+}
+
+}  // namespace
+}  // namespace weir::e2e
