@@ -1,5 +1,6 @@
 #include "connectors/formats/avro/decoder.h"
 
+#include <algorithm>
 #include <expected>
 #include <mutex>
 #include <set>
@@ -13,6 +14,7 @@
 #include "base/text.h"
 #include "connectors/formats/avro/row_reader.h"
 #include "connectors/formats/avro/schema_parser.h"
+#include "connectors/formats/near_names.h"
 #include "runtime/table/format_waits.h"
 
 namespace weir::avro {
@@ -39,7 +41,11 @@ class Source {
   /// Tells the user once for each column.
   void report_absences(const ReadPlan& plan, const std::string& schema) {
     const std::scoped_lock lock(mutex_);
-    for (const auto& [path, hint] : plan.absences()) {
+    for (const auto& [path, name, unused] : plan.absences()) {
+      const FoldedName folded(name);
+      const auto near = std::ranges::find_if(
+          unused, [&](const std::string& other) { return folded.is_near(FoldedName(other)); });
+      const std::string hint = near == unused.end() ? "" : "; did you mean " + quote(*near) + "?";
       if (!reported_.emplace(path, hint.empty()).second) continue;
       const auto report = hint.empty() ? log::info : log::warn;
       report(fmt::format("Column {} gets no value from {}, which has no such field{}", quote(path),

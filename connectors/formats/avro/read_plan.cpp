@@ -172,7 +172,7 @@ class ReadPlan::Resolver {
     for (const RecordField& field : record.fields) {
       if (!std::ranges::contains(fields, field.name, &Field::name)) unused.push_back(field.name);
     }
-    plan_.absences_.push_back({path, did_you_mean(name, unused)});
+    plan_.absences_.push_back({path, name, std::move(unused)});
   }
 
   const ReadStep& keep(ReadStep step) {

@@ -50,8 +50,10 @@ struct ReadStep {
 /// A field of the table that the writer's schema lacks, and that has no default.
 struct Absence {
   std::string path;
-  /// "; did you mean 'x'?", or empty.
-  std::string hint;
+  /// The last part of the path.
+  std::string name;
+  /// The fields of the writer's record that go to no column.
+  std::vector<std::string> unused;
 };
 
 /// Resolves a writer's schema against the wanted columns of a table. Where they do not fit, the

@@ -102,8 +102,8 @@ std::string write(const TableFormat& table, std::string_view json) {
   columns.reserve(rows.columns.size());
   for (Column& column : rows.columns) columns.push_back(share(std::move(column)));
   const OptionMap options = table.all_options();
-  const EncoderFactory make =
-      TableFormat::format(options).plan_encoder(table.schema, {options, table.name + "."});
+  const EncoderFactory make = TableFormat::format(options).plan_encoder(
+      table.schema, OptionReader(options, table.name + "."));
   return std::string(when_format_is_ready({}, make)->encode(columns, 1).bytes(0));
 }
 
@@ -207,6 +207,16 @@ TEST(Avro, SmallMessagesCannotDemandMuchWorkOrMemory) {
               HasSubstr("takes more than 256 MiB"));
 }
 
+TEST(Avro, AFieldWithANearNameIsWarnedOf) {
+  testing::internal::CaptureStderr();
+  avro_table("user_id INT, x INT",
+             record(field("userId", R"("int")") + "," + field("y", R"("int")")))
+      .decoder();
+  const std::string log = testing::internal::GetCapturedStderr();
+  EXPECT_THAT(log, testing::ContainsRegex("warning Column 'user_id' .* did you mean 'userId'"));
+  EXPECT_THAT(log, testing::Not(HasSubstr("'y'")));
+}
+
 TEST(Avro, BadSchemasAreRefusedAtPlanning) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"{", "it is not JSON at byte 1"},
@@ -236,7 +246,7 @@ TEST(Avro, NothingIsLostInWriting) {
   };
   EXPECT_THAT(
       refusal(one_column("TIMESTAMP(6)", R"({"type":"long","logicalType":"timestamp-millis"})")),
-      HasSubstr("TIMESTAMP(6) cannot be written as Avro's timestamp-millis"));
+      HasSubstr("TIMESTAMP(6) cannot be written as Avro's long (timestamp-millis)"));
   EXPECT_THAT(refusal(one_column("DOUBLE", R"("float")")), HasSubstr("cannot be written"));
   EXPECT_THAT(refusal(avro_table("userid INT", record(field("userId", R"("int")")))),
               HasSubstr("did you mean 'userId'?"));
@@ -327,8 +337,9 @@ TEST_F(ConfluentAvro, ARegistryThatIsDownRejectsNothing) {
   const Texts messages = {framed(registry.add("s", record(id_field)), "\x02")};
   const std::unique_ptr<Decoder> decoder = impatient.decoder();
   registry.fail_with(503);
-  EXPECT_THAT(error_of<TransientError>([&] { read(*decoder, impatient.schema, messages); }),
-              HasSubstr("503"));
+  const auto error = error_from([&] { read(*decoder, impatient.schema, messages); });
+  ASSERT_TRUE(error && error->restart_can_help());
+  EXPECT_THAT(error->what(), HasSubstr("503"));
   registry.heal();
   EXPECT_THAT(read(impatient, messages), ElementsAre(R"({"id":1})"));
 }
