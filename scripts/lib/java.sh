@@ -54,6 +54,25 @@ peer_classpath() {
   echo "$dir:$jars"
 }
 
+# fetch_registry VERSION DIR
+fetch_registry() {
+  say "Downloading Apicurio Registry with Maven, once (100 MB)"
+  mkdir -p "$2"
+  (cd "$2" && maven org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy \
+    "-Dartifact=io.apicurio:apicurio-registry-app:$1:tar.gz:all" "-DoutputDirectory=$2") ||
+    die "Maven could not download Apicurio Registry $1"
+  tar -xzf "$2"/*.tar.gz -C "$2"
+  rm "$2"/*.tar.gz
+}
+
+# Prints the path of a real schema registry, for `java -jar`, and downloads it if it is missing.
+registry_jar() {
+  local version=2.3.1.Final dir
+  dir=$WEIR_CACHE/java/registry-$version
+  install_once "$dir" fetch_registry "$version" "$dir"
+  echo "$dir/apicurio-registry-app-$version-runner.jar"
+}
+
 # use_kafka_client CLASS JVM_FLAG...
 # Sets CLIENT to a command that runs this class of tests/peers/kafka against the broker in KAFKA.
 use_kafka_client() {

@@ -46,6 +46,26 @@ class AvroJob : public EndToEnd {
     expected.push_back(fmt::format(R"({{"id":{},"k":"é","pad":null}})", id));
   }
 
+  /// Makes the job copy its input, which is JSON, with `id` for the key.
+  void write_to(const std::string& url) {
+    make_bounded();
+    job.sink["key.fields"] = "id";
+    job.sink["key.format"] = job.sink["value.format"] = "avro-confluent";
+    job.sink["key.avro-confluent.url"] = job.sink["value.avro-confluent.url"] = url;
+  }
+
+  /// What a query on the output prints. It may use one more column, `more`.
+  std::string read_back(const std::string& expression) {
+    move_to_empty_directory();
+    job.statement = fmt::format(
+        "CREATE TABLE back (more STRING) WITH ('scan.startup.mode' = 'earliest-offset',"
+        " 'scan.bounded.mode' = 'latest-offset') LIKE copies; SELECT {} FROM back",
+        expression);
+    Weir& query = start();
+    expect_exit(query, 0);
+    return query.output();
+  }
+
   Words values_in(const std::string& topic) {
     Words values;
     for (const Record& record : read_all(topic)) values.push_back(record.value);
@@ -129,26 +149,38 @@ TEST_F(AvroJob, ARegistryThatIsDownHoldsUpRecordsButNotCheckpoints) {
 
 TEST_F(AvroJob, KeysAndValuesAreRegisteredUnderTheTopicsSubjects) {
   write(R"({"id":1,"k":"a","pad":"b"})");
-  make_bounded();
-  job.sink.insert(
-      {{"key.avro-confluent.url", registry.url()}, {"value.avro-confluent.url", registry.url()}});
-  job.sink["key.format"] = job.sink["value.format"] = "avro-confluent";
-  job.sink["key.fields"] = "id";
+  write_to(registry.url());
   job.sink["value.fields-include"] = "EXCEPT_KEY";
   registry.fail_with(LocalRegistry::kHangUp, "", 3);
   expect_exit(start(), 0);
   EXPECT_EQ(registry.faults(), 3);
   EXPECT_THAT(registry.versions(output + "-key"), ElementsAre(HasSubstr(R"("name":"id")")));
   EXPECT_THAT(registry.versions(output + "-value"), ElementsAre(Not(HasSubstr(R"("id")"))));
+  EXPECT_THAT(read_back("CONCAT(k, CAST(id AS STRING), pad)"), HasSubstr("a1b"));
+}
 
-  move_to_empty_directory();
+TEST_F(AvroJob, ASchemaEvolvesInARealRegistry) {
+  Process& server = spawn({.arguments = {"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
+                                         "-Dquarkus.http.host=127.0.0.1", "-Dquarkus.http.port=0",
+                                         "-jar", test_variable("WEIR_TEST_REGISTRY_JAR")}});
+  const std::string announcement = "Listening on: ";
+  server.await("it listens", [&] { return server.output().contains("Installed features"); });
+  std::string url =
+      server.output().substr(server.output().find(announcement) + announcement.size());
+  url = url.substr(0, url.find('\n')) + "/apis/ccompat/v6";
+
+  write(R"({"id":1,"k":"a","pad":"b"})");
+  write_to(url);
+  expect_exit(start(), 0);
   job.statement =
-      "CREATE TABLE back WITH ('scan.startup.mode' = 'earliest-offset',"
-      " 'scan.bounded.mode' = 'latest-offset') LIKE copies;"
-      "SELECT CONCAT(k, CAST(id AS STRING), pad) FROM back";
-  Weir& query = start();
-  expect_exit(query, 0);
-  EXPECT_THAT(query.output(), HasSubstr("a1b"));
+      "CREATE TABLE wider (more STRING) LIKE copies; INSERT INTO wider SELECT *, 'c' FROM orders";
+  expect_exit(start({.arguments = {"--fresh"}}), 0);
+  writer.write(output, {{.value = frame(99)}});
+
+  job.sink["scan.errors.policy"] = "skip";
+  EXPECT_THAT(read_back("CONCAT(pad, '+', COALESCE(more, 'none'))"),
+              AllOf(HasSubstr("b+none"), HasSubstr("b+c")));
+  EXPECT_THAT(transcript(), HasSubstr("the registry has no schema with the message's id, 99"));
 }
 
 TEST_F(AvroJob, ALoginThatIsRefusedStopsTheJobAndSkipsNothing) {
