@@ -1,11 +1,15 @@
 // Sources: connectors/formats/avro/*.cpp connectors/formats/json/value_path.cpp
+// Sources: connectors/formats/registry/settings.cpp
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/error.h"
 #include "connectors/formats/avro/avro_format.h"
+#include "connectors/formats/registry/client.h"
 #include "tests/fuzz/format_check.h"
 
 namespace weir::fuzz {
@@ -24,6 +28,10 @@ constexpr auto kWriter = R"({"type":"record","name":"R","fields":[
   {"name":"k","type":{"type":"long","logicalType":"time-micros"}},
   {"name":"e","type":["float","long","double"]}]})";
 
+/// Supplies what kWriter lacks.
+constexpr auto kReader = R"({"type":"record","name":"R","fields":[
+  {"name":"c","type":"int","default":7},{"name":"i","type":"bytes","aliases":["h"]}]})";
+
 Schema nested_columns() {
   const DataType text = DataType::string();
   const DataType point = DataType::row({{"x", {TypeId::kInt}}, {"y", text}});
@@ -34,9 +42,12 @@ Schema nested_columns() {
 
 std::vector<Table> tables() {
   const auto format = avro::make_format();
+  const auto framed = avro::make_confluent_format();
   return {{*format, scalar_columns()},
           {*format, nested_columns()},
-          {*format, scalar_columns(), {{"schema", kWriter}}, kUnchecked}};
+          {*format, scalar_columns(), {{"schema", kWriter}}, kUnchecked},
+          {*framed, scalar_columns(), {{"url", "http://unused"}, {"schema", kReader}}, kUnchecked},
+          {*framed, {{"v", DataType::string()}}, {{"url", "http://unused"}}, kUnchecked}};
 }
 
 /// The first line is a writer's schema, as a registry might hand it out, and the rest is input.
@@ -57,6 +68,23 @@ int check_with_own_schema(std::string_view input) {
 
 }  // namespace
 }  // namespace weir::fuzz
+
+// Takes the place of the real client, so that no input causes a request.
+namespace weir::registry {
+
+class Client::State {};
+
+Client::Client(Settings /*settings*/) {}  // NOLINT(performance-unnecessary-value-param)
+Client::~Client() = default;
+
+std::optional<std::shared_ptr<const StoredSchema>> Client::schema_of(SchemaId id) {
+  if (id != 1 && id != 2) return nullptr;
+  return std::make_shared<StoredSchema>("AVRO", id == 1 ? fuzz::kWriter : R"("bytes")");
+}
+
+SchemaId Client::id_of(const OwnSchema& /*schema*/) { return 1; }
+
+}  // namespace weir::registry
 
 // NOLINTNEXTLINE(readability-identifier-naming): the name that libFuzzer calls.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -250,7 +250,7 @@ class Parser {
 
 std::expected<std::shared_ptr<const AvroSchema>, std::string> parse_schema(
     std::string_view text, std::span<const std::string> references) {
-  const auto schema = std::make_shared<AvroSchema>();
+  auto schema = std::make_shared<AvroSchema>();
   Parser parser(*schema);
   try {
     for (const std::string& reference : references) parser.parse_text(reference);
