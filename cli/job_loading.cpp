@@ -19,6 +19,7 @@
 #include "connectors/kafka/table/kafka_connector.h"
 #include "runtime/api/library_job.h"
 #include "runtime/api/library_loader.h"
+#include "runtime/table/job_files.h"
 #include "sql/compile.h"
 
 namespace weir::cli {
@@ -79,20 +80,30 @@ JobPackage read_package(const JobArguments& arguments) {
   return package;
 }
 
+const std::string& pack(JobPackage& package, const std::string& path, std::string bytes) {
+  std::size_t total = bytes.size();
+  for (const auto& [other, its_bytes] : package.libraries) total += its_bytes.size();
+  if (total > api::kLargestLibrary) {
+    throw UsageError("with it, the job's libraries are larger than 256 MiB");
+  }
+  return package.libraries[path] = std::move(bytes);
+}
+
 /// Reads a library of functions into the package, unless that has it already.
 std::string_view pack_library(JobPackage& package, const std::string& path) {
   constexpr std::string_view kScheme = "file://";
-  if (!package.libraries.contains(path)) {
-    std::string bytes = read_file(path.substr(path.starts_with(kScheme) ? kScheme.size() : 0),
-                                  api::kLargestLibrary);
-    std::size_t total = bytes.size();
-    for (const auto& [other, its_bytes] : package.libraries) total += its_bytes.size();
-    if (total > api::kLargestLibrary) {
-      throw UsageError("with it, the job's libraries are larger than 256 MiB");
-    }
-    package.libraries[path] = std::move(bytes);
-  }
-  return package.libraries[path];
+  if (package.libraries.contains(path)) return package.libraries[path];
+  return pack(
+      package, path,
+      read_file(path.substr(path.starts_with(kScheme) ? kScheme.size() : 0), api::kLargestLibrary));
+}
+
+/// The same for a file of runtime/table/job_files.h.
+std::optional<std::string> pack_job_file(JobPackage& package, const std::string& path) {
+  if (package.libraries.contains(path)) return package.libraries[path];
+  std::optional<std::string> bytes = read_local_job_file(path);
+  if (bytes) pack(package, path, *bytes);
+  return bytes;
 }
 
 template <typename Lookup, typename Reader>
@@ -121,6 +132,7 @@ LoadedJob load_job(const JobArguments& arguments) {
     if (value == nullptr) return std::nullopt;
     return package.variables[name] = value;
   };
+  const JobFileScope files([&](const std::string& path) { return pack_job_file(package, path); });
   Job job = compile(package, variable,
                     [&](const std::string& path) { return pack_library(package, path); });
   std::set<std::string> shown;
@@ -131,6 +143,8 @@ LoadedJob load_job(const JobArguments& arguments) {
 }
 
 Job plan_job(const JobPackage& package) {
+  const JobFileScope files(
+      [&](const std::string& path) { return OptionReader(package.libraries).text(path); });
   return compile(
       package, [&](const std::string& name) { return OptionReader(package.variables).text(name); },
       [&](const std::string& path) -> std::string_view {
