@@ -1,4 +1,5 @@
 add_subdirectory(avro)
+add_subdirectory(protobuf)
 add_subdirectory(registry)
 
 weir_library(weir_formats
@@ -39,7 +40,14 @@ weir_library(weir_formats
     json/value_path.cpp
     json/values.cpp
     near_names.cpp
+    protobuf/decoder.cpp
+    protobuf/encoder.cpp
+    protobuf/field_index.cpp
+    protobuf/framing.cpp
+    protobuf/mapping.cpp
+    protobuf/protobuf_format.cpp
+    protobuf/wire.cpp
     raw/charset.cpp
     raw/raw_format.cpp
   PUBLIC weir_table
-  PRIVATE simdjson::simdjson weir_avro_schemas weir_registry)
+  PRIVATE simdjson::simdjson weir_avro_schemas weir_protobuf_schema weir_registry)
