@@ -136,6 +136,20 @@ TEST_F(FormatJob, APartitionerSeesTheValueAndItsRecord) {
   EXPECT_THAT(admin.end_offsets(spread), ElementsAre(1, 0, 1));
 }
 
+TEST_F(FormatJob, ProtobufTakesItsTypeFromAFile) {
+  write_file("stock.proto",
+             "syntax = 'proto3'; message Stock { sint32 count = 1; string item = 2; }");
+  writer.write(input, {{.value = R"({"item":"pen","count":-2})"}});
+  const std::string there = new_topic("-protobuf");
+  const std::string options = "value.protobuf.schema-file=stock.proto";
+  expect_exit(
+      copy(input, there, {{"job", "stock"}, {"write", "protobuf"}, {"write-options", options}}), 0);
+  EXPECT_THAT(lines(there), ElementsAre("- \x08\x03\x12\x03pen"));
+  expect_exit(
+      copy(there, output, {{"job", "stock"}, {"read", "protobuf"}, {"read-options", options}}), 0);
+  EXPECT_THAT(lines(output), ElementsAre(R"(- {"item":"pen","count":-2})"));
+}
+
 TEST_F(FormatJob, AFormatThatOnlyAppendsRefusesADelete) {
   writer.write(input, {{.value = R"({"item":"pen","count":0})"}});
   expect_exit(copy({{"job", "stock"}}), 1, {"its RowKind is not kInsert"});

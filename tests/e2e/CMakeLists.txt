@@ -18,6 +18,9 @@ weir_test(e2e_test LABEL kafka
   LIBRARIES e2e_harness nlohmann_json::nlohmann_json)
 add_dependencies(e2e_test weir)
 
+weir_test(protobuf_job_test LABEL kafka SOURCES protobuf_test.cpp LIBRARIES e2e_harness local_registry)
+add_dependencies(protobuf_job_test weir)
+
 weir_test(files_test LABEL program SOURCES files_test.cpp LIBRARIES e2e_harness)
 add_dependencies(files_test weir)
 
