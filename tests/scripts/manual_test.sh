@@ -49,6 +49,11 @@ test_has_every_avro_and_registry_option() {
     expect_documented 8 docs/formats/registry.md
 }
 
+test_has_every_protobuf_option() {
+  sed -n 's/^inline constexpr auto k\w* = "\(.*\)";$/\1/p' connectors/formats/protobuf/settings.h |
+    expect_documented 8 docs/formats/protobuf.md
+}
+
 test_has_every_metric() {
   grep -rohP --include='*.h' --include='*.cpp' '"\Kweir_[a-z_]*[a-z](?=")' cli connectors runtime sql state |
     expect_documented 24 docs/metrics.md
