@@ -50,6 +50,22 @@ std::string revealed(std::string_view text) {
   return result;
 }
 
+/// `text` with a '?' for each Latin letter that has an accent, be that stored within or after it.
+std::string with_accents_masked(std::string_view text) {
+  std::string masked;
+  while (!text.empty()) {
+    const std::string_view character =
+        text.substr(0, std::max<std::size_t>(1, utf8_character_length(text)));
+    text.remove_prefix(character.size());
+    if (character >= "\u0300" && character <= "\u036F" && !masked.empty()) {
+      masked.back() = '?';
+    } else {
+      masked += character >= "\u00C0" && character <= "\u024F" ? "?" : character;
+    }
+  }
+  return masked;
+}
+
 }  // namespace
 
 std::string to_lower(std::string_view text) {
@@ -148,10 +164,14 @@ std::string did_you_mean(std::string_view word, std::span<const std::string> can
   // Comparing costs the product of the lengths, and no typo is this long.
   constexpr std::size_t kLongestWord = 200;
   if (word.size() > kLongestWord) return "";
+  const std::string masked = with_accents_masked(word);
   const std::string* best = nullptr;
   std::size_t best_distance = std::max<std::size_t>(1, word.size() / 3) + 1;
   for (const std::string& candidate : candidates) {
     if (candidate.size() > 2 * kLongestWord) continue;
+    if (candidate.size() != word.size() && with_accents_masked(candidate) == masked) {
+      return "; did you mean " + quote(candidate) + ", whose accents are encoded in another way?";
+    }
     const std::size_t distance = edit_distance(word, candidate);
     if (distance < best_distance) {
       best = &candidate;

@@ -115,6 +115,19 @@ void cut_records(const TextLayout& layout, Block& block) {
   block.ends_file = block.ends_file && rest.empty();
 }
 
+void read_up_to(std::size_t size, std::ifstream& file, const std::string& path, Block& block) {
+  const std::size_t filled = block.bytes.size();
+  if (const auto error = error_from([&] { block.bytes.reserve(size); })) {
+    fail(path,
+         fmt::format("{} for the record at line {}", error->what(), block.positions[0].lines + 1));
+  }
+  block.bytes.resize(size);
+  file.read(block.bytes.data() + filled, static_cast<std::streamsize>(size - filled));
+  if (file.bad()) fail_with_errno(path);
+  block.bytes.resize(filled + static_cast<std::size_t>(file.gcount()));
+  block.ends_file = file.eof();
+}
+
 void check_is_text(const std::string& path, const Block& first) {
   const std::string_view kind = foreign_kind_of(std::string_view(first.bytes));
   if (!kind.empty()) fail(path, fmt::format("it is {}; save it as plain text in UTF-8", kind));
@@ -170,12 +183,9 @@ Block FileScan::read(const std::string& root, const std::string& name, Position 
                "the record at line {} has more than 256 MiB; give each row a line of its own",
                from.lines + 1));
     }
-    const std::size_t filled = block.bytes.size();
-    block.bytes.resize(size);
-    file.read(block.bytes.data() + filled, static_cast<std::streamsize>(size - filled));
-    if (file.bad()) fail_with_errno(full_path);
-    block.bytes.resize(filled + static_cast<std::size_t>(file.gcount()));
-    block.ends_file = file.eof();
+    // One byte more than is left finds the end, unless the file has grown.
+    const std::uint64_t left = status.st_size - from.offset;
+    read_up_to(block.bytes.size() <= left && left < size ? left + 1 : size, file, full_path, block);
     if (from.offset == 0 && layout.is_utf8) check_is_text(full_path, block);
     cut_records(layout, block);
   }

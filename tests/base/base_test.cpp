@@ -48,6 +48,8 @@ TEST(Text, PrintableOfRandomBytesIsCleanUtf8) {
 TEST(Text, SuggestsOnlyWhatIsNear) {
   const std::vector<std::string> known = {"topic", "format"};
   EXPECT_EQ(did_you_mean("fromat", known), "; did you mean 'format'?");
+  EXPECT_EQ(did_you_mean("gro\u0308ße", std::vector<std::string>{"größe"}),
+            "; did you mean 'größe', whose accents are encoded in another way?");
   EXPECT_EQ(did_you_mean("zebra-crossing", known), "");
 }
 

@@ -103,6 +103,12 @@ TEST_F(CsvFile, ALineThatMayBeARowIsKept) {
   EXPECT_THAT(rows("id\n1\n"), SizeIs(2));
 }
 
+TEST_F(CsvFile, AHeaderBelowATitleIsPointedOut) {
+  table.columns[0].type = DataType::string();
+  EXPECT_THAT(rows("Sales report,\n,\nid,name\n1,a\n"), SizeIs(4));
+  EXPECT_THAT(warnings, AllOf(HasSubstr("Row 3 of "), HasSubstr("Remove the lines above it")));
+}
+
 TEST_F(CsvFile, AHeaderInAnotherOrderStopsTheJobWhateverThePolicy) {
   table.options["csv.ignore-first-line"] = "true";
   table.options["scan.errors.policy"] = "skip";
@@ -115,6 +121,7 @@ TEST_F(CsvFile, NamesTheOptionThatWouldReadIt) {
   EXPECT_THAT(failure("1\ta\n"), HasSubstr("'field-delimiter'"));
   EXPECT_THAT(failure("sep=;\n1;a\n"), HasSubstr("';' between them"));
   EXPECT_THAT(failure("1, \"a,b\"\n"), HasSubstr("'trim-spaces'"));
+  EXPECT_THAT(failure("1,a,b\n"), HasSubstr("'ignore-trailing-unmappable'"));
   table.options["csv.ignore-parse-errors"] = "true";
   EXPECT_THAT(rows("1;a\n2;b\n"), SizeIs(2));
   EXPECT_THAT(warnings, HasSubstr("'field-delimiter'"));

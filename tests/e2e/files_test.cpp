@@ -241,6 +241,69 @@ TEST_F(WithoutKafka, NamesAMissingPathAndABadLine) {
   EXPECT_THAT(runs_.back().log(), HasSubstr("/in': No such file or directory"));
 }
 
+TEST_F(WithoutKafka, TakesAScriptAndAConfigurationAsEditorsSaveThem) {
+  const std::string mark = "\xEF\xBB\xBF";
+  for (const std::string end : {"\n", "\r\n", "\r"}) {
+    put("config.yaml", fmt::format("{0}# Settings{1}pipeline:{1}  name:\t\"größe\" # why{1}{1}"
+                                   "execution.checkpointing.interval: 10 min",
+                                   mark, end));
+    Process& run = start(
+        fmt::format(
+            "{0}-- A job{1}select\t/* one */ größe{1}from (values (41 + 1)) as t(größe) -- end",
+            mark, end),
+        1, "", {"--config", "config.yaml", "--fresh"});
+    EXPECT_EQ(run.wait(), 0);
+    EXPECT_THAT(run.output(), HasSubstr(" 42 |"));
+    EXPECT_THAT(run.log(), HasSubstr("'größe'"));
+  }
+}
+
+TEST_F(WithoutKafka, NamesWhatAWordProcessorDidToAConfiguration) {
+  for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"pipeline.name: “orders”\n", "config.yaml:1:16: this is a curly quote"},
+           {"pipeline.name:\u00A0orders\n", "config.yaml:1:1: this has a no-break"},
+           {"pipeline:\n\tname: orders\n", "indented with a tab"},
+           {"pipeline.name: caf\xE9\n", "save the file as UTF-8"},
+           {"pipeline.name: a\n---\nparallelism.default: 2\n",
+            "config.yaml:3:1: a second document"}}) {
+    put("config.yaml", text);
+    Process& run = start("SELECT 1", 1, "", {"--config", "config.yaml"});
+    EXPECT_EQ(run.wait(), 2) << text;
+    EXPECT_THAT(run.log(), HasSubstr(cause));
+  }
+}
+
+// A sanitizer's own memory is far beyond any such cap.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST_F(WithoutKafka, EnforcesTheLimitsOfFormatsUnderAMemoryCap) {
+  const auto refusal = [&](std::string_view format) {
+    put("job.sql", fmt::format("CREATE TABLE t (s STRING) WITH ('connector' = 'filesystem', 'path' "
+                               "= 'in', 'format' = '{}'); SELECT s FROM t",
+                               format));
+    Process& run = runs_.emplace_back(
+        Command{.arguments = {"bash", "-c", "ulimit -S -s 2048 -d 1048576 && exec \"$@\"", "-",
+                              weir_program(), "run", "job.sql", "-D", "rest.port=0", "-D",
+                              "metrics.port=0"},
+                // Each further arena reserves memory that it never touches.
+                .environment = {"MALLOC_ARENA_MAX=1"},
+                .directory = directory_});
+    EXPECT_EQ(run.wait(), 1);
+    return run.log();
+  };
+  put("in/f", std::string(10 << 20, '['));
+  EXPECT_THAT(
+      refusal("json"),
+      HasSubstr("line 1: invalid JSON at byte 1000: objects and arrays nest more than 1,000 deep"));
+  put("in/f", std::string(10 << 20, ','));
+  EXPECT_THAT(refusal("csv"), HasSubstr("line 1: the row has 10,485,761 cells"));
+  // The rest of the file is a hole, which takes no room on the disk.
+  fs::resize_file(directory_ / "in/f", std::uintmax_t{4} << 30);
+  for (const char* format : {"json", "csv", "raw"}) {
+    EXPECT_THAT(refusal(format), HasSubstr("the record at line 1 has more than 256 MiB"));
+  }
+}
+#endif
+
 TEST_F(WithoutKafka, WritesPartitionsAndReadsThemBack) {
   const std::string table = R"(
 CREATE TABLE dst (odd INT, n INT) PARTITIONED BY (odd) WITH ('connector' = 'filesystem', 'path' = 'out',

@@ -208,7 +208,9 @@ class CsvDecoder final : public Decoder {
     }
     other.delimiter = settings_.delimiter;
     other.trim_spaces = true;
-    return fits(other) ? "; for a space before a quote, set the option 'trim-spaces' of 'csv'" : "";
+    if (fits(other)) return "; for a space before a quote, set the option 'trim-spaces' of 'csv'";
+    if (splitter_.count() <= schema_.size()) return "";
+    return "; to drop the last cells, set the option 'ignore-trailing-unmappable' of 'csv'";
   }
 
   const Schema schema_;

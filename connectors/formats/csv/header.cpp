@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::size_t kMostCells = 20'000;
 constexpr std::size_t kLongestName = 1000;
+constexpr std::size_t kMostTitleLines = 10;
 
 }  // namespace
 
@@ -28,6 +29,24 @@ HeaderFinder::HeaderFinder(Schema schema, Settings settings, std::optional<bool>
 std::size_t HeaderFinder::count_header(std::span<const std::string_view> lines,
                                        const std::string& file) {
   if (lines.empty() || ignores_first_line_ == false) return 0;
+  const std::size_t count = count_opening(lines, file);
+  // Among columns of text, a title and the header below it would pass for rows.
+  Splitter splitter(settings_, schema_.size());
+  for (std::size_t line = count;
+       line < std::min(lines.size(), kMostTitleLines) && schema_.size() > 1; ++line) {
+    if (splitter.split(lines[line]) && compare(splitter.cells()).in_place == schema_.size() &&
+        !has_warned_of_title_.exchange(true)) {
+      log::warn(
+          fmt::format("Row {} of {} names the columns, but only a header that begins a file is "
+                      "skipped. Remove the lines above it",
+                      line + 1, file));
+    }
+  }
+  return count;
+}
+
+std::size_t HeaderFinder::count_opening(std::span<const std::string_view> lines,
+                                        const std::string& file) {
   // Spreadsheets may begin with a line that tells their delimiter.
   const std::size_t first = lines[0] == "sep=" + settings_.delimiter ? 1 : 0;
   const bool is_announced = ignores_first_line_.has_value();

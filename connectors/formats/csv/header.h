@@ -31,6 +31,8 @@ class HeaderFinder {
     std::string complaint;
   };
 
+  /// The same, going by the first line that has cells.
+  std::size_t count_opening(std::span<const std::string_view> lines, const std::string& file);
   Likeness compare(std::span<const std::string_view> cells) const;
   /// A table's files tend to be alike, so only one is named.
   void warn_once(const std::string& file, const std::string& what);
@@ -40,6 +42,7 @@ class HeaderFinder {
   const std::optional<bool> ignores_first_line_;
   std::vector<FoldedName> names_;
   std::atomic<bool> has_warned_ = false;
+  std::atomic<bool> has_warned_of_title_ = false;
 };
 
 }  // namespace weir::csv

@@ -1,5 +1,6 @@
 #include "connectors/formats/json/indexer.h"
 
+#include <algorithm>
 #include <bit>
 #include <new>
 
@@ -30,7 +31,11 @@ Indexer::Indexer() {
 Indexer::~Indexer() = default;
 
 bool Indexer::index(std::string_view text) {
-  if (text.size() > kernel_->capacity()) check(kernel_->set_capacity(std::bit_ceil(text.size())));
+  // The index takes four bytes for each, so a large text gets little room to spare.
+  constexpr std::size_t kMostSpare = 1 << 20;
+  if (text.size() > kernel_->capacity()) {
+    check(kernel_->set_capacity(std::min(std::bit_ceil(text.size()), text.size() + kMostSpare)));
+  }
   return kernel_->stage1(reinterpret_cast<const std::uint8_t*>(text.data()), text.size(),
                          simdjson::stage1_mode::regular) == simdjson::SUCCESS;
 }
