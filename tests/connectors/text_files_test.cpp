@@ -80,7 +80,7 @@ TEST_F(CsvFile, ALineEndMayLieAcrossBlocks) {
 }
 
 TEST_F(CsvFile, AHeaderThatNamesTheColumnsIsSkippedWithAWarning) {
-  for (const std::string& header : Texts{"id,name", kMark + "\"ID\",\"Name\"", "\n id , name "}) {
+  for (const std::string& header : Texts{"id,name", kMark + R"("ID","Name")", "\n id , name "}) {
     EXPECT_EQ(rows(header + "\n1,a\n2,b\n"), kBothRows) << header;
     EXPECT_THAT(warnings, HasSubstr("/f' names the columns, so it is skipped"));
   }

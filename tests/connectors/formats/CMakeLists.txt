@@ -1,5 +1,5 @@
 weir_test(formats_test
-  SOURCES csv_test.cpp debezium_test.cpp json_test.cpp raw_test.cpp
+  SOURCES csv_test.cpp debezium_test.cpp json_test.cpp raw_test.cpp text_formats_test.cpp
   LIBRARIES weir_formats weir_sql_parser simdjson::simdjson)
 
 weir_test(protobuf_test
