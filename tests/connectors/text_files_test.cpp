@@ -204,6 +204,14 @@ TEST_F(JsonFile, NamesThatOnlyLookAlikeGiveNoWarning) {
   EXPECT_EQ(warnings, "");
 }
 
+TEST_F(JsonFile, AChangelogMayBePrettyPrintedToo) {
+  table.options["format"] = "debezium-json";
+  put(kMark + "{\r\n  \"op\": \"c\",\r\n  \"after\": " + kBothRows[0] + "\r\n}\r\n \r\n");
+  Deployment job(source(table), 1);
+  job[0].read();
+  EXPECT_THAT(show(table, job[0].batches), ElementsAre(kBothRows[0]));
+}
+
 TEST_F(SavedFile, RawTextLosesItsByteOrderMarkAndRawBytesKeepIt) {
   table.options["format"] = "raw";
   table.columns = {{"v", DataType::string()}};
