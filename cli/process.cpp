@@ -16,10 +16,20 @@
 namespace weir::cli {
 namespace {
 
+[[maybe_unused]] bool is_tight(int resource) {
+  rlimit limit{};
+  return getrlimit(resource, &limit) == 0 && limit.rlim_cur <= rlim_t{8} << 30;
+}
+
 /// Fetch buffers and blocks come and go by the gigabyte. By default glibc hands each back to the
 /// kernel and faults it in again, which takes a tenth of a busy job's CPU time.
 void keep_freed_memory() {
 #ifdef __GLIBC__
+  // `ulimit -d` and `-v` count what is only reserved, which is 64 MiB for each thread's arena.
+  if (is_tight(RLIMIT_DATA) || is_tight(RLIMIT_AS)) {
+    mallopt(M_ARENA_MAX, 2);
+    return;
+  }
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   mallopt(M_TOP_PAD, 64 << 20);

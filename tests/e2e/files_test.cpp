@@ -284,8 +284,6 @@ TEST_F(WithoutKafka, EnforcesTheLimitsOfFormatsUnderAMemoryCap) {
         Command{.arguments = {"bash", "-c", "ulimit -S -s 2048 -d 1048576 && exec \"$@\"", "-",
                               weir_program(), "run", "job.sql", "-D", "rest.port=0", "-D",
                               "metrics.port=0"},
-                // Each further arena reserves memory that it never touches.
-                .environment = {"MALLOC_ARENA_MAX=1"},
                 .directory = directory_});
     EXPECT_EQ(run.wait(), 1);
     return run.log();
