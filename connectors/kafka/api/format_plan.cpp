@@ -10,11 +10,11 @@
 
 #include "base/text.h"
 #include "connectors/kafka/api/record_parts.h"
+#include "connectors/kafka/sink/encodable_rows.h"
 #include "connectors/kafka/source/metric_names.h"
 #include "runtime/api/function_host.h"
 #include "runtime/api/record_batch.h"
 #include "runtime/api/record_rows.h"
-#include "runtime/data/slice.h"
 #include "runtime/metrics/names.h"
 
 namespace weir::kafka {
@@ -82,14 +82,21 @@ class FormatEncoder final : public ObjectEncoder {
               const Refuser& refuse) override {
     const abi::Records& records = api::records_of(batch);
     const api::ConvertedRecords converted = api::rows_from(records, shape_, changelog_);
-    const Call call{records, converted.rows, partitions, write, refuse};
+    const auto encode_part = [&](std::size_t begin, std::size_t end) {
+      encode_encodable_rows(
+          *encoder_, converted.rows, begin, end,
+          [&](const EncodedRecords& encoded, std::size_t first) {
+            write_all(encoded, records, first, partitions, write);
+          },
+          [&](std::size_t /*row*/, const std::string& cause) { refuse(cause); });
+    };
     std::size_t begin = 0;
     for (const Rejection& fault : converted.faults) {
-      encode_part(call, begin, fault.message);
+      encode_part(begin, fault.message);
       refuse(fault.cause);
       begin = fault.message + 1;
     }
-    encode_part(call, begin, batch.size());
+    encode_part(begin, batch.size());
   }
 
   void close() override {
@@ -97,36 +104,9 @@ class FormatEncoder final : public ObjectEncoder {
   }
 
  private:
-  struct Call {
-    const abi::Records& records;
-    const RowBatch& rows;
-    std::int32_t partitions = 0;
-    const Writer& write;
-    const Refuser& refuse;
-  };
-
-  void encode_part(const Call& call, std::size_t begin, std::size_t end) {
-    if (begin == end) return;
-    std::optional<EncodedRecords> encoded;
-    std::optional<RowError> failure;
-    try {
-      encoded.emplace(encoder_->encode(
-          end - begin == call.rows.size() ? call.rows : slice(call.rows, begin, end)));
-    } catch (const RowError& error) {
-      failure = error;
-    }
-    if (encoded) return write_all(call, *encoded, begin);
-
-    const std::size_t bad = begin + failure.value().row();
-    encode_part(call, begin, bad);
-    call.refuse(failure.value().what());
-    // In halves, so that a batch of bad rows is not copied once for each.
-    const std::size_t middle = std::midpoint(bad + 1, end);
-    encode_part(call, bad + 1, middle);
-    encode_part(call, middle, end);
-  }
-
-  void write_all(const Call& call, const EncodedRecords& encoded, std::size_t first) {
+  /// `encoded` holds the `records` from `first` on.
+  void write_all(const EncodedRecords& encoded, const abi::Records& records, std::size_t first,
+                 std::int32_t partitions, const Writer& write) {
     for (std::size_t row = 0; row < encoded.values.size(); ++row) {
       OutgoingRecord record{
           .key = encoded.keys ? encoded.keys->nullable_bytes(row) : std::string_view(),
@@ -134,11 +114,11 @@ class FormatEncoder final : public ObjectEncoder {
       if (partitioner_) {
         host_.call([&] {
           record.partition = checked_partition(
-              partitioner_->partition(call.records, first + row, unless_null(record.key),
-                                      unless_null(record.value), call.partitions));
+              partitioner_->partition(records, first + row, unless_null(record.key),
+                                      unless_null(record.value), partitions));
         });
       }
-      call.write(record);
+      write(record);
     }
   }
 

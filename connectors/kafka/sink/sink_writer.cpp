@@ -1,7 +1,6 @@
 #include "connectors/kafka/sink/sink_writer.h"
 
 #include <limits>
-#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -10,12 +9,12 @@
 
 #include "base/text.h"
 #include "connectors/kafka/sink/dead_letter_writer.h"
+#include "connectors/kafka/sink/encodable_rows.h"
 #include "connectors/kafka/sink/newest_by_key.h"
 #include "connectors/kafka/sink/record_block.h"
 #include "connectors/kafka/sink/record_router.h"
 #include "connectors/kafka/sink/second_look.h"
 #include "connectors/kafka/sink/sender.h"
-#include "runtime/data/slice.h"
 #include "runtime/metrics/names.h"
 #include "runtime/table/format_waits.h"
 
@@ -73,7 +72,7 @@ class SinkWriter final : public Operator {
           [&](OutgoingRecord record) { append(record, *batch, row++); },
           [&](const std::string& cause) { refuse_unencoded(*batch, row++, cause); });
     } else if (config_.errors_topic.empty()) {
-      append_rows(encoder_->encode(as_rows(*batch)), *batch);
+      append_rows(encoder_->encode(as_rows(*batch)), *batch, 0);
     } else {
       append_encodable_rows(as_rows(*batch));
     }
@@ -109,25 +108,12 @@ class SinkWriter final : public Operator {
 
   /// Makes a letter of each row that the encoder cannot write.
   void append_encodable_rows(const RowBatch& rows) {
-    std::optional<EncodedRecords> encoded;
-    std::optional<RowError> failure;
-    try {
-      encoded.emplace(encoder_->encode(rows));
-    } catch (const RowError& error) {
-      failure = error;
-    }
-    if (encoded) return append_rows(*encoded, rows);
-
-    const auto append_part = [&](std::size_t begin, std::size_t end) {
-      if (begin < end) append_encodable_rows(slice(rows, begin, end));
-    };
-    const std::size_t bad = failure.value().row();
-    append_part(0, bad);
-    refuse_unencoded(rows, bad, failure.value().what());
-    // In halves, so that a batch of bad rows is not copied once for each.
-    const std::size_t middle = std::midpoint(bad + 1, rows.size());
-    append_part(bad + 1, middle);
-    append_part(middle, rows.size());
+    encode_encodable_rows(
+        *encoder_, rows, 0, rows.size(),
+        [&](const EncodedRecords& encoded, std::size_t first) {
+          append_rows(encoded, rows, first);
+        },
+        [&](std::size_t row, const std::string& cause) { refuse_unencoded(rows, row, cause); });
   }
 
   void refuse_unencoded(const Batch& batch, std::size_t row, const std::string& cause) {
@@ -140,24 +126,27 @@ class SinkWriter final : public Operator {
         block_);
   }
 
-  void append_rows(const EncodedRecords& encoded, const Batch& rows) {
+  /// `encoded` holds the rows from `first` on.
+  void append_rows(const EncodedRecords& encoded, const Batch& rows, std::size_t first) {
     const bool is_plain =
         !encoded.partitions && !encoded.timestamps && !encoded.headers && !encoded.topics;
-    for (std::size_t row = 0, size = rows.size(); row < size; ++row) {
+    for (std::size_t i = 0, size = encoded.values.size(); i < size; ++i) {
       OutgoingRecord record{
-          .key = encoded.keys ? encoded.keys->nullable_bytes(row) : std::string_view(),
-          .value = encoded.values.nullable_bytes(row)};
-      if (is_plain || add_metadata(record, encoded, rows, row)) append(record, rows, row);
+          .key = encoded.keys ? encoded.keys->nullable_bytes(i) : std::string_view(),
+          .value = encoded.values.nullable_bytes(i)};
+      if (is_plain || add_metadata(record, encoded, i, rows, first + i)) {
+        append(record, rows, first + i);
+      }
     }
   }
 
-  /// False if the row has been refused.
-  bool add_metadata(OutgoingRecord& record, const EncodedRecords& encoded, const Batch& rows,
-                    std::size_t row) {
-    record.timestamp = number_at(encoded.timestamps, row);
-    record.headers = bytes_at(encoded.headers, row);
-    record.topic = bytes_at(encoded.topics, row);
-    const std::optional<std::int64_t> partition = number_at(encoded.partitions, row);
+  /// False if the row, which is at `index` in `encoded`, has been refused.
+  bool add_metadata(OutgoingRecord& record, const EncodedRecords& encoded, std::size_t index,
+                    const Batch& rows, std::size_t row) {
+    record.timestamp = number_at(encoded.timestamps, index);
+    record.headers = bytes_at(encoded.headers, index);
+    record.topic = bytes_at(encoded.topics, index);
+    const std::optional<std::int64_t> partition = number_at(encoded.partitions, index);
     if (!partition) return true;
     if (*partition < 0 || *partition > std::numeric_limits<std::int32_t>::max()) {
       refuse(record, rows, row,
