@@ -63,7 +63,6 @@ void RecordEmitter::name_splits(std::span<const Split> splits) {
 std::size_t RecordEmitter::emit(std::uint32_t split, const RecordRun& run, bool is_last,
                                 Output& out) {
   if (!object_decoder_) return emit_rows(split, run, is_last, out);
-  records_in_.add(run.count);
   emit_objects(split, run, out);
   return run.count;
 }
@@ -187,6 +186,8 @@ BatchPtr RecordEmitter::observe(const RowBatch& rows) {
 
 void RecordEmitter::emit_objects(std::uint32_t split, const RecordRun& run, Output& out) {
   const DecodedObjects objects = object_decoder_->decode(run);
+  // Only now, since a format that is not ready gets the same records again.
+  records_in_.add(run.count);
   reject(split, run, objects.rejections, out);
   records_filtered_.add(objects.filtered);
   if (!objects.batch) return;
