@@ -119,7 +119,7 @@ TEST_P(RecordedJob, GivesFlinksAnswerThroughAKillAndARescale) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Of, RecordedJob,
-                         testing::Values("stateful-group-by-funnel",
+                         testing::Values("formats-csv-to-json", "stateful-group-by-funnel",
                                          "stateful-interval-window-joins"),
                          plain_name);
 
