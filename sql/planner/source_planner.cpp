@@ -129,11 +129,11 @@ const Stream& SourcePlanner::read_to_match(const TablePtr& table, const ColumnSe
   if (!stream.key.empty()) return normalize(table, offset);
   std::string notice = fmt::format(
       "each change to a row of table {} brings its own {}, so an old row may fail to be taken "
-      "back. "
-      "Give the table a PRIMARY KEY",
+      "back. Give the table a PRIMARY KEY",
       quote(table->stored.name), quote(table->stored.columns[*column].name));
-  if (!std::ranges::contains(context_.notices, notice))
+  if (!std::ranges::contains(context_.notices, notice)) {
     context_.notices.push_back(std::move(notice));
+  }
   return stream;
 }
 

@@ -155,6 +155,30 @@ TEST_F(FormatJob, AFormatThatOnlyAppendsRefusesADelete) {
   expect_exit(copy({{"job", "stock"}}), 1, {"its RowKind is not kInsert"});
 }
 
+TEST_F(FormatJob, AChangelogIsReadAndWrittenWithItsKinds) {
+  const auto pens = [](int count) { return fmt::format(R"({{"item":"pen","count":{}}})", count); };
+  const auto created = [&](int count) {
+    return R"({"before":null,"after":)" + pens(count) + R"(,"op":"c"})";
+  };
+  const auto deleted = [&](int count) {
+    return R"({"before":)" + pens(count) + R"(,"after":null,"op":"d"})";
+  };
+  writer.write(input,
+               {{.value = created(3)},
+                {.value = R"({"before":)" + pens(3) + R"(,"after":)" + pens(2) + R"(,"op":"u"})"},
+                {.value = deleted(2)},
+                {.is_tombstone = true},
+                {.value = created(0)}});
+  expect_exit(copy({{"job", "stock"},
+                    {"read", "debezium-json"},
+                    {"write", "debezium-json"},
+                    {"write-key", "raw"}}),
+              0, {"filtered 1"});
+  EXPECT_THAT(lines(output),
+              ElementsAre("pen " + created(3), "pen " + deleted(3), "pen " + created(2),
+                          "pen " + deleted(2), "pen " + deleted(0)));
+}
+
 TEST_F(FormatJob, MistakesAreRefusedAtPlanning) {
   const auto expect_refusal = [&](const Settings& parameters, const Words& phrases) {
     expect_exit(copy(parameters), 2, phrases);
@@ -166,6 +190,9 @@ TEST_F(FormatJob, MistakesAreRefusedAtPlanning) {
                  {"option 'key.json.map-null-key.mode'"});
   expect_refusal({{"write-options", "key.format=raw;key.fields=shp"}}, {"did you mean 'shop'?"});
   expect_refusal({{"write", "raw"}}, {"operator 'kafka_sink': ", "'raw'"});
+  expect_refusal({{"read", "debezium-json"}}, {"needs a struct with a weir::RowKind member"});
+  expect_refusal({{"job", "stock"}, {"write-key", "debezium-json"}},
+                 {"option 'key.format' cannot be 'debezium-json'"});
   expect_refusal({{"with", "serializer"}}, {"it takes only one of set_value_format"});
 }
 

@@ -58,9 +58,8 @@ class Debezium : public EndToEnd {
   std::string keyed_tables(const std::string& columns, const std::string& latest_key) const {
     return fmt::format(
         "CREATE TABLE keyed ({}PRIMARY KEY (id) NOT ENFORCED) LIKE orders;\n"
-        "CREATE TABLE latest (id BIGINT, k STRING, pad STRING, PRIMARY KEY ({}) NOT ENFORCED) WITH "
-        "("
-        "'connector' = 'upsert-kafka', 'topic' = '{}', 'properties.bootstrap.servers' = '{}',"
+        "CREATE TABLE latest (id BIGINT, k STRING, pad STRING, PRIMARY KEY ({}) NOT ENFORCED) "
+        "WITH ('connector' = 'upsert-kafka', 'topic' = '{}', 'properties.bootstrap.servers' = '{}',"
         "'key.format' = 'csv', 'value.format' = 'json');\n",
         columns, latest_key, output, broker_address());
   }
@@ -118,7 +117,8 @@ TEST_F(Debezium, R1ChangesStayInOrderAndBadRecordsAreKeptOnceThroughKillsAndResc
   const std::string errors = name + "-errors";
   admin.create_topic(errors, 1);
   const Words bad = {R"({"op":"c","after":{"k":"cut)", change("", row(1, "\xff", "")),
-                     change("", R"({"id":007})"), change(row(1, "k", ""), R"({"id":"x"})")};
+                     change("", R"({"id":007})"), std::string("\1\0\0\0\7\2", 6),
+                     change(row(1, "k", ""), R"({"id":"x"})")};
   Words letters;
   const auto feed_changes = [&] {
     for (const std::string& value : bad) {
@@ -198,6 +198,28 @@ TEST_F(Debezium, ARowIsTakenBackThoughItsMetadataHasChanged) {
   expect_exit(weir({"explain", "job.sql"}), 0, {"brings its own 't'"});
 }
 
+TEST_F(Debezium, ATemporalJoinSeesEachChangeFromItsTimeOn) {
+  const auto at = [](int second, const std::string& event) {
+    return fmt::format(R"({{"source":{{"ts_ms":{}}},{})", second * 1000, event.substr(1));
+  };
+  write({at(10, change("", row(1, "a", ""))), at(20, change(row(1, "a", ""), row(1, "b", ""))),
+         at(30, change(row(1, "b", ""), ""))});
+  make_bounded();
+  write_file("asks.csv", "1,5\n1,10\n1,19\n1,20\n1,30\n");
+  job.statement =
+      keyed_tables(
+          "t TIMESTAMP_LTZ(3) METADATA FROM 'value.source.timestamp' VIRTUAL,"
+          "WATERMARK FOR t AS t, ",
+          "id") +
+      "CREATE TABLE asks (id BIGINT, s BIGINT, t AS TO_TIMESTAMP_LTZ(s, 0), WATERMARK FOR t AS t)"
+      " WITH ('connector' = 'filesystem', 'path' = 'asks.csv', 'format' = 'csv');"
+      "INSERT INTO latest SELECT a.s, COALESCE(v.k, '-'), '' FROM asks a"
+      " LEFT JOIN keyed FOR SYSTEM_TIME AS OF a.t v ON a.id = v.id";
+  expect_exit(start({.parallelism = 2}), 0);
+  EXPECT_THAT(upserted(), UnorderedElementsAre(row(5, "-", ""), row(10, "a", ""), row(19, "a", ""),
+                                               row(20, "b", ""), row(30, "-", "")));
+}
+
 TEST_F(Debezium, UpsertsAreWrittenWithTheRowsThatTheyReplace) {
   writer.write(input, {{.key = "1", .value = row(1, "a", "")},
                        {.key = "1", .value = row(1, "b", "")},
@@ -241,8 +263,8 @@ TEST_F(Debezium, AChangelogPassesThroughFilesInOrder) {
   writer.write(input, random_changes(300));
   make_bounded();
   const std::string files =
-      "CREATE TABLE f (id BIGINT, k STRING, pad STRING, s STRING METADATA FROM 'value.schema' "
-      "VIRTUAL)"
+      "CREATE TABLE f (id BIGINT, k STRING, pad STRING,"
+      " s STRING METADATA FROM 'value.schema' VIRTUAL)"
       " WITH ('connector' = 'filesystem', 'path' = 'log', 'format' = 'debezium-json',"
       "'debezium-json.schema-include' = 'true', 'sink.rolling-policy.file-size' = '1kb');";
   job.statement = files + "INSERT INTO f SELECT * FROM orders";
@@ -268,8 +290,8 @@ TEST_F(Debezium, WhatCannotCarryAChangelogIsRefused) {
       {"CREATE TABLE t (id INT PRIMARY KEY NOT ENFORCED) WITH ('connector' = 'upsert-kafka',"
        "'key.format' = 'json', 'value.format' = 'debezium-json'); SELECT * FROM t",
        "option 'value.format' cannot be 'debezium-json'"},
-      {"CREATE TABLE t WITH ('value.format' = 'json') LIKE copies; INSERT INTO t SELECT * FROM "
-       "orders",
+      {"CREATE TABLE t WITH ('value.format' = 'json') LIKE copies;"
+       "INSERT INTO t SELECT * FROM orders",
        "this query updates and deletes rows"},
       {"CREATE TABLE t (s STRING METADATA FROM 'value.source.tabel') LIKE orders; SELECT * FROM t",
        "did you mean 'value.source.table'?"},

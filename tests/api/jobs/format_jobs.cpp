@@ -70,8 +70,9 @@ void orders(weir::Environment& env) {
   sink.set_field_name("buyer.first_name", "firstName");
   const Text extra = env.parameter("with", "");
   if (extra == "partitioner") sink.set_partitioner(ByIdAndKey());
-  if (extra == "serializer")
+  if (extra == "serializer") {
     sink.set_value_serializer([](const Order& order) { return order.shop; });
+  }
   read(env, source)
       .map([](Order order) {
         ++order.total.unscaled;
