@@ -91,14 +91,20 @@ SecretSpans::SecretSpans(std::string_view text) {
   while (at < text.size()) {
     const Offset begin = at;
     while (at < text.size() && is_key_character(text[at])) ++at;
-    if (at == begin) {
+    const std::string_view key = text.substr(begin, at - begin);
+    if (key.empty()) {
       ++at;
-    } else if (is_secret_key(text.substr(begin, at - begin))) {
-      if (const std::optional<Offset> value = value_after(text, begin, at)) {
-        at = end_of_value(text, *value);
-        spans_.emplace_back(*value, at);
-      }
+      continue;
     }
+    const bool is_secret = is_secret_key(key);
+    if (!is_secret && !key.ends_with(".url")) continue;
+    const std::optional<Offset> value = value_after(text, begin, at);
+    if (!value) continue;
+    const Offset end = end_of_value(text, *value);
+    // A URL may have a name and a password before its host.
+    if (!is_secret && !text.substr(*value, end - *value).contains('@')) continue;
+    spans_.emplace_back(*value, end);
+    at = end;
   }
 }
 

@@ -85,7 +85,8 @@ TEST_F(SqlErrors, NeverShowASecret) {
        {"'properties.sasl.password' = 'hunter2', 'oops' = 'x'", "'sasl.jaas.config' = 'a'hunter2'",
         "'a.password' 'hunter2'", "'a.password' = hunter2", "'a.password' = \"hunter2\"",
         "'a.password' = 'hunter2", "‘a.password’ = ‘hunter2’", "'a.password’\u00A0= 'hunter2'",
-        "'format' = 'x${DB_PASSWORD}'", "'${DB_PASSWORD}' = 'x'"}) {
+        "'format' = 'x${DB_PASSWORD}'", "'${DB_PASSWORD}' = 'x'",
+        "'a.url' = 'http://ann:hunter2@host', 5"}) {
     const std::string message =
         error(kTables + "CREATE TABLE u (n INT) WITH ('connector' = 'memory', " + options +
               "); INSERT INTO u SELECT id FROM t");
