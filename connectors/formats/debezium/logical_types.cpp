@@ -125,14 +125,15 @@ Spelt append_decimal(ByteBuffer& out, std::string_view base64, std::string_view 
   }
   const bool is_negative = static_cast<signed char>(bytes.front()) < 0;
   std::string text = reversed_digits(bytes, is_negative);
-  if (*places < 0 && !text.empty()) text.insert(0, -*places, '0');
-  if (std::ssize(text) <= std::max<std::int64_t>(*places, 0)) {
-    text.resize(std::max<std::int64_t>(*places, 0) + 1, '0');
-  }
-  if (*places > 0) text.insert(*places, 1, '.');
+  // An exponent keeps a few bytes from growing into a thousand zeros.
+  const bool is_plain = *places >= 0 && *places <= DataType::kMaxDecimalPrecision;
+  const std::size_t fraction = is_plain ? *places : 0;
+  if (text.size() <= fraction) text.resize(fraction + 1, '0');
+  if (fraction > 0) text.insert(fraction, 1, '.');
   if (is_negative) text.push_back('-');
   std::ranges::reverse(text);
   out.append(text);
+  if (!is_plain) out.append(fmt::format("e{}", -*places));
   return {};
 }
 

@@ -238,6 +238,10 @@ TEST(Debezium, ReadsDecimalsInBase64AtTheSchemasScale) {
             "1.4615");
   EXPECT_THAT(read_as("DECIMAL(2, 2)", R"("APo=")", decimal_schema(2)),
               HasSubstr("2.50 is out of range"));
+  EXPECT_EQ(read_as("BIGINT", R"("APo=")", decimal_schema(-2)), "25000");
+  EXPECT_EQ(read_as("DECIMAL(8, 2)", R"("APo=")", decimal_schema(1000)), "0.00");
+  EXPECT_THAT(read_as("DECIMAL(8, 2)", R"("APo=")", decimal_schema(-1000)),
+              HasSubstr("250e1000 is out of range"));
   EXPECT_THAT(read_as("DECIMAL(8, 2)", R"("2.5")", decimal_schema(2)),
               HasSubstr("not a decimal in base64"));
   EXPECT_THAT(read_as("DOUBLE", R"("APo=")", decimal_schema(1001)),
