@@ -17,7 +17,7 @@ class FormatJob : public EndToEnd {
  protected:
   FormatJob() { create_topics({.input_partitions = 1, .output_partitions = 1}); }
 
-  /// Runs one of jobs/format_jobs.cpp to the end of `from`.
+  /// Runs one of jobs/format_jobs.cpp to the end of `from`, unless it has none.
   Weir& copy(const std::string& from, const std::string& to, const Settings& parameters) {
     Words arguments = {"run",
                        library("format-jobs"),
@@ -74,7 +74,7 @@ TEST_F(FormatJob, KeysAndValuesGoThroughTheirFormats) {
                     {"write-key", "raw"},
                     {"write-options",
                      "value.csv.field-delimiter=|;value.csv.disable-quote-character=true"}}),
-              0, {"filtered 1"});
+              0, {"read 2 records, wrote 1 row"});
   EXPECT_THAT(lines(output), ElementsAre("south 1|south|Ada;36|10.00|x|2023-11-14 22:13:20.123Z"));
 }
 
@@ -110,8 +110,7 @@ TEST_F(FormatJob, ABadRecordFollowsThePolicy) {
                  {"write-options", writing}});
   };
   const std::string scrap = new_topic("-scrap");
-  expect_exit(run(scrap, "", ""), 1,
-              {"offset 1: column 'shop': it is NULL, and its member is not optional"});
+  expect_exit(run(scrap, "", ""), 1, {"offset 1: in its key, column 'shop': the message is null"});
   expect_exit(run(scrap, "scan.errors.policy=skip", ""), 1,
               {"column 'total': it has more than 10 digits"});
 
@@ -169,11 +168,14 @@ TEST_F(FormatJob, AChangelogIsReadAndWrittenWithItsKinds) {
                 {.value = deleted(2)},
                 {.is_tombstone = true},
                 {.value = created(0)}});
-  expect_exit(copy({{"job", "stock"},
+  Weir& run = copy({{"job", "stock"},
+                    {"with", "no-end"},
                     {"read", "debezium-json"},
                     {"write", "debezium-json"},
-                    {"write-key", "raw"}}),
-              0, {"filtered 1"});
+                    {"write-key", "raw"}});
+  run.await("all is written", [&] { return read_all(output).size() >= 5; });
+  run.await_metric("weir_records_filtered_total", 1);
+  EXPECT_EQ(run.stop(), 0);
   EXPECT_THAT(lines(output),
               ElementsAre("pen " + created(3), "pen " + deleted(3), "pen " + created(2),
                           "pen " + deleted(2), "pen " + deleted(0)));

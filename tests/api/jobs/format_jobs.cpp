@@ -58,8 +58,8 @@ Settings configured(weir::Environment& env, const Text& side, const Text& key_fi
 
 template <typename T>
 weir::DataStream<T> read(weir::Environment& env, weir::KafkaSource<T> source) {
-  return env.from_source(source.set_bounded(weir::OffsetsInitializer::latest()),
-                         weir::WatermarkStrategy<T>::for_monotonous_timestamps(), "rows");
+  if (env.parameter("with", "") != "no-end") source.set_bounded(weir::OffsetsInitializer::latest());
+  return env.from_source(source, weir::WatermarkStrategy<T>::for_monotonous_timestamps(), "rows");
 }
 
 /// Adds a cent to each total, which shows that the job has seen the values.
