@@ -2,7 +2,7 @@ weir_test(record_rows_test SOURCES record_rows_test.cpp LIBRARIES weir_api weir_
 
 weir_test(cpp_job_test LABEL kafka
   SOURCES cpp_job_test.cpp format_job_test.cpp function_test.cpp
-  LIBRARIES e2e_harness)
+  LIBRARIES e2e_harness local_registry)
 target_compile_definitions(cpp_job_test PRIVATE
   WEIR_CMAKE="${CMAKE_COMMAND}"
   WEIR_COMPILER="${CMAKE_CXX_COMPILER}"

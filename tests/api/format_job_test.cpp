@@ -7,6 +7,7 @@
 
 #include "tests/api/libraries.h"
 #include "tests/e2e/harness/fixture.h"
+#include "tests/e2e/harness/local_registry.h"
 
 namespace weir::e2e {
 namespace {
@@ -80,7 +81,8 @@ TEST_F(FormatJob, KeysAndValuesGoThroughTheirFormats) {
 
 TEST_F(FormatJob, EveryFormatReadsWhatItWrote) {
   writer.write(input, {{.value = order(1)}, {.value = order(2)}});
-  const std::map<std::string, std::string> formats = {{"csv", "value.csv.null-literal=none"}};
+  const std::map<std::string, std::string> formats = {{"avro", ""},
+                                                      {"csv", "value.csv.null-literal=none"}};
   for (const auto& [format, options] : formats) {
     const std::string there = new_topic("-" + format);
     const std::string back = new_topic("-from-" + format);
@@ -92,6 +94,51 @@ TEST_F(FormatJob, EveryFormatReadsWhatItWrote) {
     EXPECT_THAT(lines(back), ElementsAre("- " + order(1, "1.02"), "- " + order(2, "1.02")))
         << format;
   }
+}
+
+TEST_F(FormatJob, ARegistryThatFailsIsNeverTakenForABadRecord) {
+  LocalRegistry registry;
+  writer.write(input, {{.value = order(1)}, {.value = order(2)}});
+  const std::string there = new_topic("-avro");
+  const std::string letters = new_topic("-letters");
+  // `side` is "read" or "write", and `scope` is the matching start of an option.
+  const auto in_avro = [&](const std::string& side, const std::string& scope,
+                           const std::string& patience) -> Settings {
+    return {{side, "avro-confluent"},
+            {side + "-key", "avro-confluent"},
+            {side + "-options",
+             fmt::format("key.avro-confluent.url={0};key.avro-confluent.retry.timeout={1};"
+                         "value.avro-confluent.url={0};value.avro-confluent.retry.timeout={1};"
+                         "{2}.errors.policy=dead-letter;{2}.errors.topic={3}",
+                         registry.url(), patience, scope, letters)}};
+  };
+  const auto expect_wait = [&](const std::string& from, const std::string& to,
+                               const Settings& parameters) {
+    registry.fail_with(503);
+    const int faults = registry.faults();
+    Weir& run = copy(from, to, parameters);
+    run.await("it has asked again", [&] { return registry.faults() >= faults + 3; });
+    if (from == there) run.await_checkpoint();
+    EXPECT_THAT(admin.end_offsets(to), ElementsAre(0));
+    registry.heal();
+    expect_exit(run, 0, {"answers again", "read 2 records, wrote 2 rows\n"});
+  };
+  const auto both = ElementsAre("- " + order(1, "1.02"), "- " + order(2, "1.02"));
+  expect_wait(input, there, in_avro("write", "sink", "2min"));
+  expect_wait(there, output, in_avro("read", "scan", "2min"));
+  EXPECT_THAT(lines(output), both);
+
+  const std::string later = new_topic("-later");
+  registry.fail_with(503);
+  Weir& impatient = copy(there, later, in_avro("read", "scan", "0"));
+  impatient.await_log("restarts in");
+  registry.heal();
+  EXPECT_EQ(impatient.wait(), 0);
+  EXPECT_THAT(lines(later), both);
+
+  registry.demand("Bearer secret");
+  expect_exit(copy(there, later, in_avro("read", "scan", "2min")), 1, {"status 401"});
+  EXPECT_THAT(admin.end_offsets(letters), ElementsAre(0));
 }
 
 TEST_F(FormatJob, ABadRecordFollowsThePolicy) {
