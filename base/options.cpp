@@ -92,12 +92,15 @@ std::optional<double> parse_iso_duration(std::string_view text) {
 }  // namespace
 
 bool is_secret_key(std::string_view key) {
-  // The last two cover whole families, so that a misspelt key still hides its value.
-  static constexpr std::array<std::string_view, 14> kMarks = {
-      "password", "secret",       "token",     "jaas",      "credential", "apikey", "api-key",
-      "key.pem",  "keystore.key", "user-info", "user.info", "passphrase", "sasl.",  "ssl.key"};
+  // The last three cover whole families, so that a misspelt key still hides its value.
+  static constexpr std::array<std::string_view, 16> kMarks = {
+      "password",   "secret",  "token",        "jaas",      "credential", "apikey",
+      "api-key",    "key.pem", "keystore.key", "user-info", "user.info",  "userinfo",
+      "passphrase", "sasl.",   "ssl.key",      "basic-auth"};
   const std::string lower = to_lower(key);
   if (lower.ends_with("sasl.mechanism")) return false;
+  // Flink's way to give a format's client several properties in one value.
+  if (lower.ends_with("confluent.properties")) return true;
   return std::ranges::any_of(kMarks, [&](std::string_view mark) { return lower.contains(mark); });
 }
 

@@ -106,6 +106,8 @@ TEST_F(Files, NamesTheLineOfABadRecordOrSkipsIt) {
   EXPECT_THAT(failure(), HasSubstr("/f', line 4: invalid CSV: cell 2 has no closing quote"));
   table.options["scan.errors.policy"] = "skip";
   EXPECT_THAT(rows(), ElementsAre(R"({"id":1,"s":"a\nb"})", R"({"id":3,"s":"c"})"));
+  put("f", "id,s\n1,\"stray\n2,b\n3,\"c\"\n");
+  EXPECT_THAT(rows(), ElementsAre(R"({"id":2,"s":"b"})", R"({"id":3,"s":"c"})"));
   put("g.gz", "");
   EXPECT_THAT(failure(), HasSubstr("g.gz': compressed files are not supported"));
 }

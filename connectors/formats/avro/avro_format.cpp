@@ -35,6 +35,9 @@ std::optional<TableSchema> given_schema(const OptionReader& options) {
   std::string text = options.required(key);
   auto parsed = parse_schema(text);
   if (!parsed) options.fail(key, "is not an Avro schema: " + parsed.error());
+  if (const std::optional<std::string>& field = (*parsed)->field_with_bad_default) {
+    options.fail(key, "gives field " + quote(*field) + " a default that does not suit its type");
+  }
   return TableSchema{std::move(text), std::move(*parsed)};
 }
 

@@ -30,7 +30,9 @@ Conversion for_bytes(const Type& avro, const DataType& sql) {
     case Meaning::kBigDecimal:
       return only_if(is_decimal, kBigDecimal);
     case Meaning::kUuid:
-      return only_if(sql.is_text(), kUuid);
+      return only_if(sql.is_text(), avro.kind == Kind::kFixed ? kUuid : kText);
+    case Meaning::kTimestamp:
+      return sql.is_timestamp() ? kTextToTimestamp : only_if(sql.is_text(), kText);
     default:
       return only_if(sql.is_text() && avro.kind != Kind::kFixed, kText);
   }

@@ -30,6 +30,7 @@ enum class Conversion : std::uint8_t {
   kIntegerToReal,
   kIntegerToDecimal,
   kBigDecimal,
+  kTextToTimestamp,
   kUnion,
 };
 

@@ -93,7 +93,9 @@ class Deriver {
       case TypeId::kDate:
         return logical("int", "date");
       case TypeId::kTime:
-        if (type.precision > 6) refuse(type, path, "Avro's finest time has 6 fraction digits");
+        // Avro's own finest time has 6 fraction digits.
+        if (type.precision > 6)
+          return R"({"type":"long","connect.name":"io.debezium.time.NanoTime"})";
         return type.precision <= 3 ? logical("int", "time-millis") : logical("long", "time-micros");
       case TypeId::kArray:
         return fmt::format(R"({{"type":"array","items":{}}})", type_of(type.child(0), name, path));

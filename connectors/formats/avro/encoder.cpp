@@ -76,6 +76,10 @@ class AvroEncoder final : public Encoder {
       case Conversion::kDouble:
         return append_real(value_of<double>(value), *out_);
       case Conversion::kText:
+        if (step.to->meaning == Meaning::kUuid && !uuid_from_text(value)) {
+          refuse(path, quote(value), step);
+        }
+        return append_bytes(value, *out_);
       case Conversion::kBytes:
         if (step.to->kind != Kind::kFixed) return append_bytes(value, *out_);
         if (value.size() != step.to->size) refuse(path, count_of(value.size(), "byte"), step);

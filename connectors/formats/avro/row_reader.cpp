@@ -92,6 +92,13 @@ Int128 read_timestamp(BinaryReader& in, const ReadStep& step, const Path& path) 
   return nanos;
 }
 
+Int128 read_timestamp_text(BinaryReader& in, const Path& path) {
+  const std::string_view text = in.read_bytes();
+  const std::optional<ParsedTimestamp> parsed = parse_timestamp(text);
+  if (parsed && timestamp_in_range(parsed->utc())) return parsed->utc();
+  refuse(path, quote(text) + " is not a timestamp");
+}
+
 Int128 read_decimal(BinaryReader& in, const ReadStep& step, const Path& path) {
   constexpr int kDigits = DataType::kMaxDecimalPrecision;
   std::optional<Int128> digits;
@@ -208,6 +215,8 @@ void RowReader::read_value(const ReadStep& given, const Path& path, Out out) {
       return out.number(read_decimal(in_, step, path));
     case Conversion::kTimestamp:
       return out.number(read_timestamp(in_, step, path));
+    case Conversion::kTextToTimestamp:
+      return out.number(read_timestamp_text(in_, path));
     case Conversion::kArray:
     case Conversion::kMap:
     case Conversion::kRow:

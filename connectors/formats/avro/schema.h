@@ -84,6 +84,8 @@ std::string_view name_of(Kind kind);
 struct AvroSchema {
   std::deque<Type> types;
   const Type* root = nullptr;
+  /// The first field whose default does not suit its type. Registries hold many such schemas.
+  std::optional<std::string> field_with_bad_default;
 };
 
 }  // namespace weir::avro

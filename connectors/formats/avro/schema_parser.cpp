@@ -36,6 +36,7 @@ constexpr auto kLogicalTypes = std::to_array<LogicalType>({
     {"decimal", Kind::kFixed, Meaning::kDecimal},
     {"big-decimal", Kind::kBytes, Meaning::kBigDecimal},
     {"uuid", Kind::kFixed, Meaning::kUuid},
+    {"uuid", Kind::kString, Meaning::kUuid},
     {"date", Kind::kInt, Meaning::kDate},
     {"time-millis", Kind::kInt, Meaning::kTime, 3},
     {"time-micros", Kind::kLong, Meaning::kTime, 6},
@@ -52,6 +53,8 @@ constexpr auto kLogicalTypes = std::to_array<LogicalType>({
     {"io.debezium.time.Timestamp", Kind::kLong, Meaning::kTimestamp, 3},
     {"io.debezium.time.MicroTimestamp", Kind::kLong, Meaning::kTimestamp, 6},
     {"io.debezium.time.NanoTimestamp", Kind::kLong, Meaning::kTimestamp, 9},
+    {"io.debezium.time.ZonedTimestamp", Kind::kString, Meaning::kTimestamp, 9},
+    {"io.debezium.time.IsoTimestamp", Kind::kString, Meaning::kTimestamp, 9},
 });
 
 const Json* member(const Json& object, const char* key) {
@@ -88,7 +91,7 @@ void add_meaning(const Json& definition, Type& type) {
     return known.name == name && known.kind == type.kind;
   });
   if (logical == kLogicalTypes.end()) return;
-  if (logical->meaning == Meaning::kUuid && type.size != 16) return;
+  if (logical->meaning == Meaning::kUuid && type.kind == Kind::kFixed && type.size != 16) return;
   type.scale = logical->scale;
   if (logical->meaning == Meaning::kDecimal) {
     const Json* scale = member(definition, "scale");
@@ -198,6 +201,9 @@ class Parser {
       if (const Json* aliases = member(json, "aliases")) field.aliases = texts(*aliases, "aliases");
       if (const Json* value = member(json, "default")) {
         field.default_value = defaults_.encode(*field.type, *value);
+        if (!field.default_value && !schema_.field_with_bad_default) {
+          schema_.field_with_bad_default = field.name;
+        }
       }
       path_.pop_back();
       record.fields.push_back(std::move(field));

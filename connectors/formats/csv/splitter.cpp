@@ -58,7 +58,14 @@ std::size_t find_line_break(std::string_view text) {
   return kNone;
 }
 
-/// Where the first line break outside quotes begins.
+/// Whether `rest`, or more text after it, may follow a cell's closing quote.
+bool may_end_cell(std::string_view rest, const Settings& settings) {
+  skip_blanks(rest, settings);
+  return settings.delimiter.starts_with(rest) || settings.quote.starts_with(rest) ||
+         rest.starts_with(settings.delimiter) || is_line_break(rest[0]);
+}
+
+/// Where the first line break outside quotes begins. A row with a misplaced quote has one line.
 std::size_t find_unquoted_break(std::string_view text, const Settings& settings) {
   const std::size_t line_end = find_line_break(text);
   const auto has = [line = text.substr(0, line_end)](const std::string& character) {
@@ -78,6 +85,8 @@ std::size_t find_unquoted_break(std::string_view text, const Settings& settings)
       if (!is_quoted && is_line_break(rest[0])) return text.size() - rest.size();
       if (is_quoted && skip(rest, settings.quote)) {
         is_quoted = skip(rest, settings.quote);
+        // Then this one opens a cell of a later row, and the first was a stray.
+        if (!is_quoted && !may_end_cell(rest, settings)) return line_end;
         continue;
       }
       skip(rest, settings.escape);

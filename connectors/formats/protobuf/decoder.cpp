@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
+#include "connectors/formats/ignored_faults.h"
 #include "connectors/formats/protobuf/bad_message.h"
 #include "connectors/formats/protobuf/field_index.h"
 #include "runtime/data/items.h"
@@ -182,6 +183,7 @@ class ProtobufDecoder final : public Decoder {
       for (Column& column : rows.columns) column.truncate(rows.message_of_row.size());
       if (settings_.ignore_parse_errors) {
         ++rows.ignored_messages;
+        ignored_.note("Protobuf", [&] { return *fault; });
       } else {
         rows.rejections.push_back({message, std::move(*fault)});
       }
@@ -326,6 +328,7 @@ class ProtobufDecoder final : public Decoder {
   const Settings settings_;
   FrameReader frames_;
   FieldIndex root_;
+  IgnoredFaults ignored_;
   /// Where the value that is being built starts in its column's bytes.
   std::size_t value_start_ = 0;
   Items map_items_;

@@ -41,6 +41,34 @@ constexpr auto kStoreKeys = std::to_array<std::string_view>({
 });
 constexpr std::string_view kStoreProperty = "properties.schema.registry.";
 
+/// Properties of Confluent's client that tune what Weir does not have.
+constexpr auto kKeysWithoutEffect = std::to_array<std::string_view>({
+    "properties.max.schemas.per.subject",
+    "properties.latest.cache.size",
+    "properties.latest.cache.ttl.sec",
+    "properties.specific.avro.reader",
+});
+
+struct Unsupported {
+  std::string_view key;
+  std::string_view replacement;
+};
+
+constexpr auto kUnsupported = std::to_array<Unsupported>({
+    {"properties", "properties.NAME"},
+    {"properties.use.latest.version", "schema"},
+    {"properties.use.schema.id", "schema"},
+    {"properties.key.subject.name.strategy", "subject"},
+    {"properties.value.subject.name.strategy", "subject"},
+});
+
+void refuse_unsupported(const OptionReader& options) {
+  for (const auto& [key, replacement] : kUnsupported) {
+    if (equals_ignore_case(options.text(key).value_or("false"), "false")) continue;
+    options.fail(key, "is not supported; use " + quote(options.full_key(replacement)));
+  }
+}
+
 /// The spelling that is set, or else the first.
 std::string key_of(const OptionReader& options, const Spellings& spellings) {
   std::optional<std::string_view> found;
@@ -135,12 +163,15 @@ std::vector<std::string> option_keys() {
     keys.emplace_back(key);
     keys.emplace_back(kStoreProperty).append(key);
   }
+  keys.insert(keys.end(), kKeysWithoutEffect.begin(), kKeysWithoutEffect.end());
+  for (const Unsupported& option : kUnsupported) keys.emplace_back(option.key);
   return keys;
 }
 
 bool has_url(const OptionReader& options) { return options.has(key_of(options, kUrl)); }
 
 Settings read_settings(const OptionReader& options) {
+  refuse_unsupported(options);
   Settings settings{
       .patience = options.duration(kPatience.front()).value_or(std::chrono::minutes(2)),
       .registers_schemas = options.boolean(key_of(options, kRegisters)).value_or(true),

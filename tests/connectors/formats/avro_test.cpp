@@ -133,7 +133,7 @@ TEST(Avro, ReadsAndWritesAsApacheAvroDoes) {
 TEST(Avro, RandomRowsSurviveARoundTrip) {
   const Schema leaves = schema_of(
       "a BOOLEAN, b INT, c BIGINT, d FLOAT, e DOUBLE, f DECIMAL(38, 9), g DECIMAL(3, 3), h STRING,"
-      "i BYTES, j DATE, k TIME(3), l TIME(6), m TIMESTAMP(3), n TIMESTAMP_LTZ(6)");
+      "i BYTES, j DATE, k TIME(3), l TIME(6), m TIMESTAMP(3), n TIMESTAMP_LTZ(6), o TIME(9)");
   std::mt19937_64 random(4);
   constexpr std::size_t kRows = 50;
   for (int round = 0; round < 150; ++round) {
@@ -207,6 +207,14 @@ TEST(Avro, SmallMessagesCannotDemandMuchWorkOrMemory) {
               HasSubstr("takes more than 256 MiB"));
 }
 
+TEST(Avro, DebeziumsTimestampsWithAZoneAreRead) {
+  const TableFormat table = one_column(
+      "TIMESTAMP_LTZ(6)", R"({"type":"string","connect.name":"io.debezium.time.ZonedTimestamp"})");
+  EXPECT_THAT(read(table, {varint(27) + "2024-01-02T03:04:05.5+02:00", varint(8) + "infinity"}),
+              ElementsAre(R"({"v":"2024-01-02 01:04:05.5Z"})",
+                          "column 'v': 'infinity' is not a timestamp"));
+}
+
 TEST(Avro, AFieldWithANearNameIsWarnedOf) {
   testing::internal::CaptureStderr();
   avro_table("user_id INT, x INT",
@@ -224,6 +232,7 @@ TEST(Avro, BadSchemasAreRefusedAtPlanning) {
       {record(field("v", R"([["int"]])")), "a union holds another union"},
       {record(field("v", R"("int")") + "," + field("v", R"("int")")), "has two fields 'v'"},
       {record(field("v", record(""))), "'R' is defined twice"},
+      {record(field("v", R"("int")", R"(,"default":"7")")), "a default that does not suit"},
       {R"({"type":"record","name":"R"})", R"("fields" is missing)"},
       {std::string(100'000, '[') + std::string(100'000, ']'), "nest more than 200 deep"},
       {record(field("v", R"(["null","double"])")),
@@ -263,6 +272,8 @@ TEST(Avro, NothingIsLostInWriting) {
             "column 'v': Avro's int cannot hold 2147483648");
   EXPECT_THAT(bad_row(one_column("STRING", R"({"type":"enum","name":"E","symbols":["A"]})"), "1"),
               HasSubstr("cannot hold '1'"));
+  EXPECT_THAT(bad_row(one_column("STRING", R"({"type":"string","logicalType":"uuid"})"), "1"),
+              HasSubstr("Avro's string (uuid) cannot hold '1'"));
   EXPECT_THAT(bad_row({"avro", schema_of("v TIMESTAMP(9)")}, R"("2300-01-01 00:00:00")"),
               HasSubstr("outside the years 1677 to 2262"));
 }
@@ -351,6 +362,18 @@ TEST_F(ConfluentAvro, ASinkRegistersItsSchemaAndFramesItsMessages) {
   EXPECT_THAT(registry.versions("s"), ElementsAre(avro::derive_schema(own.schema, {})));
   EXPECT_THAT(error_of<UsageError>([&] { table("`a-b` INT").encoder(); }),
               HasSubstr("'a-b' cannot name an Avro field"));
+}
+
+TEST_F(ConfluentAvro, OtherPropertiesOfConfluentsClientAreHarmlessOrRefused) {
+  const auto refusal = [&](const std::string& key, const std::string& value) {
+    return error_of<OptionError>([&] { table("id INT", {{key, value}}).decoder(); });
+  };
+  EXPECT_EQ(refusal("properties.max.schemas.per.subject", "5"), "no error");
+  EXPECT_EQ(refusal("properties.use.latest.version", "false"), "no error");
+  EXPECT_THAT(refusal("properties.use.latest.version", "true"),
+              HasSubstr("'avro-confluent.schema'"));
+  EXPECT_THAT(refusal("properties", "a:b"), HasSubstr("'avro-confluent.properties.NAME'"));
+  EXPECT_THAT(refusal("properties.value.subject.name.strategy", "x"), HasSubstr(".subject'"));
 }
 
 TEST_F(ConfluentAvro, BareBytesHaveNoLength) {
