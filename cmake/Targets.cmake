@@ -57,6 +57,17 @@ function(weir_library name)
   endif()
 endfunction()
 
+# weir_shares_abseil_tables(SOURCE...)
+# For sources that see libprotobuf's hash tables. Under ASan, Abseil's headers give those another
+# layout than the library has, and under UBSan's checks for null GCC cannot compile them.
+function(weir_shares_abseil_tables)
+  if(WEIR_SANITIZE MATCHES "address|undefined")
+    set_source_files_properties(${ARGN} PROPERTIES
+      COMPILE_OPTIONS "-DNDEBUG_SANITIZER;-fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute"
+      SKIP_PRECOMPILE_HEADERS ON)
+  endif()
+endfunction()
+
 # weir_proto_library(NAME PROTOS file... [PUBLIC target...])
 # The header of a/b.proto is included as "a/b.pb.h".
 function(weir_proto_library name)
