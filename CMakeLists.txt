@@ -28,6 +28,10 @@ add_subdirectory(cli)
 
 include(cmake/Package.cmake)
 
+add_subdirectory(examples/listener)
+target_link_libraries(order-listener PRIVATE weir_common)
+weir_enable_warnings(order-listener)
+
 if(WEIR_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

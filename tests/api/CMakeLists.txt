@@ -52,4 +52,4 @@ foreach(job word-count fraud-detection text-functions totals test-jobs format-jo
   weir_enable_warnings(${job})
   add_dependencies(cpp_job_test ${job})
 endforeach()
-add_dependencies(cpp_job_test weir)
+add_dependencies(cpp_job_test weir weir_listener_shared)

@@ -4,6 +4,7 @@ weir_library(weir_kafka_client
     cluster.cpp
     consumer.cpp
     dead_letter.cpp
+    group_consumer.cpp
     handle.cpp
     jaas.cpp
     key_material.cpp

@@ -98,6 +98,10 @@ void ClientWatch::on_log(int level, std::string_view facility, std::string_view 
     const std::scoped_lock lock(mutex_);
     denied_topic_ = std::move(*topic);
   }
+  // A reset may pass over records, so each one is told.
+  if (level <= LOG_WARNING && facility == "OFFSET") {
+    return log::warn(fmt::format("Kafka client: {}", text));
+  }
   if (level <= LOG_WARNING) warn_at_most_every_ten_seconds(text);
 }
 

@@ -116,8 +116,9 @@ Handle::Handle(rd_kafka_type_t type, const Properties& properties)
   }
   const std::string protocol = to_lower(text_in(properties, "security.protocol"));
   watch_.attach(conf.get(), protocol.contains("ssl") || protocol.contains("sasl"));
-  rd_kafka_conf_set_events(
-      conf.get(), RD_KAFKA_EVENT_ERROR | (type == RD_KAFKA_PRODUCER ? RD_KAFKA_EVENT_DR : 0));
+  const auto asked_for = static_cast<int>(number_in(properties, "enabled_events").value_or(0));
+  rd_kafka_conf_set_events(conf.get(), asked_for | RD_KAFKA_EVENT_ERROR |
+                                           (type == RD_KAFKA_PRODUCER ? RD_KAFKA_EVENT_DR : 0));
   if (!transactional_id_.empty()) count_transaction_ends(conf.get(), *this);
 
   client_ = rd_kafka_new(type, conf.get(), reason.data(), reason.size());

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "connectors/kafka/client/group_consumer.h"
 #include "connectors/kafka/client/handle.h"
 #include "connectors/kafka/client/headers.h"
 #include "connectors/kafka/client/topic_queue.h"
@@ -204,6 +205,16 @@ void Producer::init_transactions(const Deadline& deadline) {
 void Producer::begin_transaction() {
   if (const ErrorPtr error{rd_kafka_begin_transaction(state_->handle.get())}) {
     throw state_->handle.error("begin a transaction of " + state_->id, *error);
+  }
+}
+
+void Producer::send_offsets(const Offsets& offsets, const Membership& member,
+                            const Deadline& deadline) {
+  // Unlike the other transactional calls, this one cannot be resumed, so it gets all the time.
+  if (const ErrorPtr error{rd_kafka_send_offsets_to_transaction(
+          state_->handle.get(), to_list(offsets).get(), member.metadata.get(),
+          next_wait_ms(deadline, deadline.limit()))}) {
+    throw state_->handle.error("add offsets to the transaction of " + state_->id, *error);
   }
 }
 

@@ -13,10 +13,12 @@
 
 #include "base/blocking.h"
 #include "connectors/kafka/client/properties.h"
+#include "connectors/kafka/client/topic_partition.h"
 
 namespace weir::kafka {
 
 class TopicQueue;
+struct Membership;
 
 /// A view whose data() is null is a null key or value.
 struct OutgoingRecord {
@@ -71,6 +73,8 @@ class Producer {
   /// Takes over the 'transactional.id': fences its last holder and ends what that left open.
   void init_transactions(const Deadline& deadline);
   void begin_transaction();
+  /// Makes a group's offsets part of the transaction.
+  void send_offsets(const Offsets& offsets, const Membership& member, const Deadline& deadline);
   /// Flushes and commits. After an error, the commit may or may not have happened.
   void commit_transaction(const Deadline& deadline);
   void abort_transaction(const Deadline& deadline);

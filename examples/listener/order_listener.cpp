@@ -1,0 +1,33 @@
+#include <cstdint>
+#include <iostream>
+#include <map>
+#include <string>
+
+#include <weir/listener.h>
+
+struct Order {
+  std::int64_t id = 0;
+};
+
+int main(int argc, char** argv) try {
+  std::map<std::string, std::string> flags;
+  for (int i = 1; i + 1 < argc; i += 2) flags[argv[i]] = argv[i + 1];
+  if (argc != 7 || flags["--bootstrap"].empty() || flags["--topic"].empty() ||
+      flags["--group"].empty()) {
+    throw std::invalid_argument("usage: order-listener --bootstrap B --topic T --group G");
+  }
+
+  const weir::listener::ContainerFactory factory{
+      .properties = {{"bootstrap.servers", flags["--bootstrap"]}, {"session.timeout.ms", "10000"}}};
+  weir::listener::Registry registry;
+  registry.add({.id = "orders", .topics = {flags["--topic"]}, .group = flags["--group"]}, factory,
+               [](const Order& order) {
+                 std::cout.clear();
+                 std::cout << "handled " << order.id << '\n' << std::flush;
+                 if (!std::cout) throw std::runtime_error("cannot write to standard output");
+               });
+  return registry.run();
+} catch (const std::invalid_argument& error) {
+  std::cerr << error.what() << '\n';
+  return 2;
+}
