@@ -1,9 +1,12 @@
 #include <cstdint>
 #include <iostream>
 #include <map>
+#include <stdexcept>
 #include <string>
 
 #include <weir/listener.h>
+
+namespace wl = weir::listener;
 
 struct Order {
   std::int64_t id = 0;
@@ -17,12 +20,11 @@ int main(int argc, char** argv) try {
     throw std::invalid_argument("usage: order-listener --bootstrap B --topic T --group G");
   }
 
-  const weir::listener::ContainerFactory factory{
+  const wl::ContainerFactory factory{
       .properties = {{"bootstrap.servers", flags["--bootstrap"]}, {"session.timeout.ms", "10000"}}};
-  weir::listener::Registry registry;
+  wl::Registry registry;
   registry.add({.id = "orders", .topics = {flags["--topic"]}, .group = flags["--group"]}, factory,
                [](const Order& order) {
-                 std::cout.clear();
                  std::cout << "handled " << order.id << '\n' << std::flush;
                  if (!std::cout) throw std::runtime_error("cannot write to standard output");
                });

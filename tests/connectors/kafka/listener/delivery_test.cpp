@@ -1,0 +1,587 @@
+// When offsets are committed, and what becomes of records that fail.
+#include <stdexcept>
+#include <thread>
+
+#include "tests/connectors/kafka/listener/fixture.h"
+
+namespace weir::listener::test {
+namespace {
+
+class ListenerAcks : public Listening {
+ protected:
+  void SetUp() override {
+    create_input(1, 10);
+    factory.properties["max.poll.records"] = "2";
+    factory.poll_timeout = factory.ack_time = 1h;
+    count_idle_events();
+  }
+
+  /// The group's offset as each record's call ends.
+  Numbers offsets_in_calls(AckMode mode) {
+    factory.ack_mode = mode;
+    if (mode == AckMode::kManual || mode == AckMode::kManualImmediate) {
+      listen([this](const Acknowledgment& ack) {
+        ack.acknowledge();
+        seen.add(committed().front());
+      });
+    } else {
+      listen([this] { seen.add(committed().front()); });
+    }
+    return seen.await(10);
+  }
+
+  void expect_settled_at(std::int64_t offset) {
+    await_committed({offset});
+    await_idleness();
+    EXPECT_EQ(committed(), Offsets{offset});
+  }
+
+  Container& hold_acks(AckMode mode = AckMode::kManual) {
+    factory.ack_mode = mode;
+    return listen([this](Order order, const Acknowledgment& ack) {
+      seen.add(order.id);
+      held.add(ack);
+    });
+  }
+
+  void fail_the_last(AckMode mode, bool ack_on_error) {
+    writer.write(input, {{.value = "garbage"}});
+    factory.ack_mode = mode;
+    factory.ack_on_error = ack_on_error;
+    factory.error_handler.recovery = Recovery::kSkip;
+    if (mode == AckMode::kManual) {
+      listen([](Order, const Acknowledgment& ack) { ack.acknowledge(); });
+    } else {
+      listen();
+    }
+    wait_until("it is skipped", [&] { return metric("records_skipped_total") == 1; });
+  }
+};
+
+TEST_F(ListenerAcks, RecordCommitsAfterEachCall) {
+  EXPECT_THAT(offsets_in_calls(AckMode::kRecord), ElementsAre(-1, 1, 2, 3, 4, 5, 6, 7, 8, 9));
+  await_committed({10});
+}
+
+TEST_F(ListenerAcks, BatchCommitsAfterEachPoll) {
+  EXPECT_THAT(offsets_in_calls(AckMode::kBatch), ElementsAre(-1, -1, 2, 2, 4, 4, 6, 6, 8, 8));
+  await_committed({10});
+}
+
+TEST_F(ListenerAcks, TimeWaitsForItsTimeOrAStop) {
+  factory.poll_timeout = 1ms;
+  EXPECT_EQ(offsets_in_calls(AckMode::kTime), Numbers(10, -1));
+  expect_settled_at(-1);
+  registry.stop();
+  EXPECT_EQ(committed(), Offsets{10});
+}
+
+TEST_F(ListenerAcks, TimeCommitsOnlyBetweenPolls) {
+  factory.ack_mode = AckMode::kTime;
+  factory.ack_time = 20ms;
+  listen([this] {
+    std::this_thread::sleep_for(factory.ack_time);
+    seen.add(committed().front());
+  });
+  EXPECT_THAT(seen.await(10), ElementsAre(-1, -1, 2, 2, 4, 4, 6, 6, 8, 8));
+}
+
+TEST_F(ListenerAcks, CountCommitsBetweenPollsOnceThereAreEnough) {
+  factory.ack_count = 3;
+  factory.ack_time = 1ms;
+  EXPECT_THAT(offsets_in_calls(AckMode::kCount), ElementsAre(-1, -1, -1, -1, 4, 4, 4, 4, 8, 8));
+  expect_settled_at(8);
+}
+
+TEST_F(ListenerAcks, CountCommitsTheRestAfterAnEmptyPoll) {
+  factory.ack_count = 1000;
+  factory.poll_timeout = 1s;
+  EXPECT_EQ(offsets_in_calls(AckMode::kCount), Numbers(10, -1));
+  await_committed({10});
+}
+
+TEST_F(ListenerAcks, CountTimeCommitsByCount) {
+  factory.ack_count = 3;
+  EXPECT_THAT(offsets_in_calls(AckMode::kCountTime), ElementsAre(-1, -1, -1, -1, 4, 4, 4, 4, 8, 8));
+  expect_settled_at(8);
+}
+
+TEST_F(ListenerAcks, CountTimeCommitsByTime) {
+  factory.ack_count = 1000;
+  factory.ack_time = 200ms;
+  offsets_in_calls(AckMode::kCountTime);
+  await_committed({10});
+}
+
+TEST_F(ListenerAcks, ManualCommitsAfterThePoll) {
+  EXPECT_THAT(offsets_in_calls(AckMode::kManual), ElementsAre(-1, -1, 2, 2, 4, 4, 6, 6, 8, 8));
+  await_committed({10});
+}
+
+TEST_F(ListenerAcks, ManualImmediateCommitsWithinTheCall) {
+  EXPECT_EQ(offsets_in_calls(AckMode::kManualImmediate), numbers(1, 11));
+}
+
+TEST_F(ListenerAcks, AutoCommitOverridesTheMode) {
+  factory.properties.insert(
+      {{"enable.auto.commit", "true"}, {"auto.commit.interval.ms", "3600000"}});
+  EXPECT_EQ(offsets_in_calls(AckMode::kRecord), Numbers(10, -1));
+  registry.stop();
+  EXPECT_EQ(committed(), Offsets{10});
+
+  feed_orders(1);
+  factory.properties["auto.commit.interval.ms"] = "100";
+  listen();
+  await_committed({11});
+}
+
+TEST_F(ListenerAcks, NoCommitPassesARecordThatWaits) {
+  hold_acks(AckMode::kManualImmediate);
+  const std::vector<Acknowledgment> acks = held.await(10);
+  for (const int index : {9, 0, 1, 3}) acks[index].acknowledge();
+  expect_settled_at(2);
+  acks[2].acknowledge();
+  expect_settled_at(4);
+  for (const Acknowledgment& ack : acks) ack.acknowledge();
+  await_committed({10});
+}
+
+TEST_F(ListenerAcks, ACumulativeAckStandsForEarlierRecords) {
+  factory.cumulative_acks = true;
+  factory.shutdown_timeout = 0ms;
+  hold_acks();
+  const std::vector<Acknowledgment> acks = held.await(10);
+  for (const int index : {6, 2}) acks[index].acknowledge();
+  expect_settled_at(7);
+}
+
+TEST_F(ListenerAcks, APartitionWaitsWhileTooManyAreUnacknowledged) {
+  factory.max_unacknowledged = 3;
+  factory.shutdown_timeout = 0ms;
+  hold_acks();
+  held.await(3);
+  await_idleness();
+  EXPECT_EQ(seen.all(), numbers(0, 3));
+  for (std::size_t index = 0; index < 7; ++index) held.await(index + 1)[index].acknowledge();
+  EXPECT_EQ(seen.await(10), numbers(0, 10));
+}
+
+TEST_F(ListenerAcks, AStopWaitsForTheAcksThatAreHeld) {
+  factory.shutdown_timeout = 1h;
+  factory.on_revoked = [this](Container&, const std::vector<TopicPartition>&) { events.add("r"); };
+  Container& container = hold_acks();
+  const std::vector<Acknowledgment> acks = held.await(10);
+  const std::jthread worker([&] {
+    events.await(1);
+    EXPECT_EQ(container.state(), State::kStopping);
+    for (const Acknowledgment& ack : acks) ack.acknowledge();
+  });
+  container.stop();
+  EXPECT_EQ(committed(), Offsets{10});
+}
+
+TEST_F(ListenerAcks, AnAckFromBeforeASeekOrARestartIsVoid) {
+  factory.shutdown_timeout = 0ms;
+  Container& container = hold_acks();
+  held.await(10);
+  container.stop();
+  container.start();
+  held.await(20);
+  container.seek(Position::beginning());
+  const std::vector<Acknowledgment> acks = held.await(30);
+  for (int index = 0; index < 21; ++index) acks[index].acknowledge();
+  expect_settled_at(1);
+}
+
+TEST_F(ListenerAcks, ANackCommitsWhatCameBeforeAndDeliversAgainLater) {
+  factory.ack_mode = AckMode::kManual;
+  listen([this](Order order, const Acknowledgment& ack) {
+    seen.add(order.id);
+    held.add(ack);
+    if (order.id == 3 && !is_released.exchange(true)) {
+      ack.nack(1s);
+      ack.acknowledge();
+      return;
+    }
+    if (order.id == 3) events.add(fmt::format("{} {}", committed().front(), idle_events > 0));
+    ack.acknowledge();
+    EXPECT_THROW(ack.nack(1s), std::logic_error);
+    idle_events = 0;
+  });
+  await_committed({10});
+  EXPECT_THAT(seen.all(), ElementsAre(0, 1, 2, 3, 3, 4, 5, 6, 7, 8, 9));
+  // It has gone on polling meanwhile.
+  EXPECT_THAT(events.all(), ElementsAre("3 true"));
+  EXPECT_THROW(held.all()[3].nack(1s), std::logic_error);
+}
+
+TEST_F(ListenerAcks, ABatchIsAcknowledgedOrRefusedByIndex) {
+  factory.ack_mode = AckMode::kManualImmediate;
+  factory.properties["max.poll.records"] = "10";
+  listen(Listener::batch([this](const std::vector<Order>& orders, const Acknowledgment& ack) {
+    seen.add(orders.front().id);
+    if (orders.front().id > 0) return ack.acknowledge();
+    EXPECT_THROW(ack.acknowledge(10), std::out_of_range);
+    ack.acknowledge(1);
+    EXPECT_EQ(committed(), Offsets{2});
+    ack.nack(6, 0ms);
+  }));
+  await_committed({10});
+  EXPECT_THAT(seen.all(), ElementsAre(0, 6));
+}
+
+TEST_F(ListenerAcks, AckOnErrorCommitsARecordThatIsGivenUp) {
+  fail_the_last(AckMode::kRecord, true);
+  await_committed({11});
+}
+
+TEST_F(ListenerAcks, WithoutAckOnErrorOnlyALaterRecordDoes) {
+  fail_the_last(AckMode::kRecord, false);
+  expect_settled_at(10);
+  feed_orders(1);
+  await_committed({12});
+}
+
+TEST_F(ListenerAcks, TheManualModesIgnoreAckOnError) {
+  fail_the_last(AckMode::kManual, true);
+  expect_settled_at(10);
+  feed_orders(1);
+  await_committed({12});
+}
+
+TEST_F(ListenerAcks, ACommitThatFailsIsMadeUpFor) {
+  factory.properties["bootstrap.servers"] = proxy.address();
+  proxy.add({kOffsetCommit, e2e::Fault::kStall});
+  listen();
+  wait_until("a commit fails", [&] { return metric("commits_failed_total") > 0; });
+  EXPECT_EQ(committed(), Offsets{-1});
+  proxy.heal();
+  await_committed({10});
+  EXPECT_EQ(seen.all(), numbers(0, 10));
+}
+
+class ListenerErrors : public Listening {
+ protected:
+  /// It throws for one id, until the test releases it.
+  Listener failing_at(std::int64_t id) {
+    return [this, id](Order order) {
+      if (order.id == id && !is_released) {
+        events.add("failed");
+        throw std::runtime_error("no stock");
+      }
+      seen.add(order.id);
+    };
+  }
+
+  std::vector<std::string> values_in(const std::string& topic) {
+    std::vector<std::string> values;
+    for (const e2e::Record& record : read_all(topic)) values.push_back(record.value);
+    return values;
+  }
+};
+
+TEST_F(ListenerErrors, ARecordIsRetriedAndThenGoesToTheDeadLetterTopic) {
+  create_input(2, 3);
+  admin.create_topic(letters, 2);
+  writer.write(input, {{.key = "k",
+                        .value = R"({"id": 99})",
+                        .partition = 1,
+                        .timestamp = 0x0102030405060,
+                        .headers = {{"trace", "t"}, {"kafka_dlt-exception-message", "old"}}}});
+  feed_orders(1);
+  listen([this](Order order, const Record& record) {
+    if (order.id != 99) return seen.add(order.id);
+    events.add(std::to_string(record.attempt));
+    throw std::runtime_error("no stock");
+  });
+  await_committed({2, 3});
+  EXPECT_THAT(seen.all(), UnorderedElementsAreArray(numbers(0, 4)));
+  EXPECT_THAT(events.all(), ElementsAre("1", "2", "3"));
+  EXPECT_EQ(metric("failures_total"), 3);
+  EXPECT_EQ(metric("records_dead_lettered_total"), 1);
+
+  const e2e::Records found = read_all(letters);
+  ASSERT_EQ(found.size(), 1);
+  EXPECT_EQ(found[0].partition, 1);
+  EXPECT_EQ(found[0].key, "k");
+  EXPECT_EQ(found[0].value, R"({"id": 99})");
+  using namespace std::string_literals;
+  EXPECT_EQ(found[0].headers,
+            (e2e::Headers{{"trace", "t"},
+                          {"kafka_dlt-exception-fqcn", "std::runtime_error"},
+                          {"kafka_dlt-exception-message", "no stock"},
+                          {"kafka_dlt-original-topic", input},
+                          {"kafka_dlt-original-partition", "\0\0\0\1"s},
+                          {"kafka_dlt-original-offset", "\0\0\0\0\0\0\0\1"s},
+                          {"kafka_dlt-original-timestamp", "\0\0\x10\x20\x30\x40\x50\x60"s},
+                          {"kafka_dlt-original-timestamp-type", "CreateTime"},
+                          {"kafka_dlt-original-consumer-group", name}}));
+}
+
+TEST_F(ListenerErrors, WhatCannotBeReadNeverReachesTheListener) {
+  create_input(1, 1);
+  writer.write(input, {{.key = "1", .value = "\xff{"},
+                       {.key = "x", .value = R"({"id": 5})"},
+                       {.key = "1", .is_tombstone = true}});
+  feed_orders(1);
+  factory.error_handler.back_off = {10, 1h, 1, 1h};
+  listen([this](const Key<int>& key, const Order& order) { seen.add(key.value + order.id); });
+  await_committed({5});
+  EXPECT_THAT(seen.all(), ElementsAre(0, 2));
+
+  const e2e::Records found = read_all(letters);
+  ASSERT_EQ(found.size(), 3);
+  EXPECT_EQ(found[0].value, "\xff{");
+  EXPECT_EQ(found[0].header("kafka_dlt-key-exception-message"), std::nullopt);
+  EXPECT_THAT(found[1].header("kafka_dlt-key-exception-message").value_or(""), HasSubstr("JSON"));
+  EXPECT_TRUE(found[2].is_tombstone);
+}
+
+TEST_F(ListenerErrors, SomeExceptionsAreNotRetriedAndAnyIsSurvived) {
+  create_input(1, 2);
+  factory.error_handler.recovery = Recovery::kSkip;
+  factory.error_handler.on_give_up = [this](const Record& record, const Failure& failure) {
+    events.add(fmt::format("{} {} {}", record.offset, record.attempt, failure.type));
+    if (events.all().size() == 1) throw std::runtime_error("the database is away");
+  };
+  listen([](Order order) {
+    if (order.id == 0) throw NotRetryable("never");
+    throw 7;
+  });
+  await_committed({2});
+  EXPECT_THAT(events.all(), ElementsAre("0 1 weir::listener::v1::NotRetryable",
+                                        "0 1 weir::listener::v1::NotRetryable", "1 3 int"));
+  EXPECT_EQ(admin.partition_count(letters), 0);
+}
+
+TEST_F(ListenerErrors, ABackOffKeepsTheMembershipAndHoldsOnlyItsPartition) {
+  create_input(2, 200);
+  factory.properties.insert({{"max.poll.interval.ms", "6000"}, {"max.poll.records", "5"}});
+  factory.error_handler.back_off = {2, 8s};
+  factory.on_revoked = [this](Container&, const std::vector<TopicPartition>&) { events.add("r"); };
+  listen(failing_at(2));
+  await_committed({1, 100});
+  is_released = true;
+  await_committed({100, 100});
+  EXPECT_THAT(events.all(), ElementsAre("failed"));
+  EXPECT_THAT(seen.all(), UnorderedElementsAreArray(numbers(0, 200)));
+}
+
+TEST_F(ListenerErrors, ARecordInRetryGoesToThePartitionsNextOwner) {
+  create_input(1, 5);
+  factory.ack_mode = AckMode::kTime;
+  factory.ack_time = 1h;
+  factory.error_handler.back_off = {2, 1h, 1, 1h};
+  Container& first = listen(failing_at(2));
+  events.await(1);
+  listen([this](Order order) { seen.add(order.id); });
+  await_committed({2});
+  first.stop();
+  EXPECT_EQ(seen.await(5), numbers(0, 5));
+}
+
+TEST_F(ListenerErrors, ARecordWaitsUntilItsLetterIsWritten) {
+  create_input(1, 3);
+  factory.properties.insert_or_assign("bootstrap.servers", proxy.address());
+  factory.properties["delivery.timeout.ms"] = "1000";
+  const std::size_t rule = proxy.add({e2e::Api::kProduce, e2e::Fault::kLoseRequest});
+  count_idle_events();
+  listen(failing_at(1));
+  wait_until("a letter is lost", [&] { return proxy.hits(rule) > 0; });
+  idle_events = 0;
+  await_idleness();
+  EXPECT_EQ(committed(), Offsets{1});
+  EXPECT_THAT(seen.all(), ElementsAre(0));
+  proxy.heal();
+  await_committed({3});
+  EXPECT_EQ(events.all().size(), 3);
+  EXPECT_THAT(values_in(letters), ElementsAre(R"({"id": 1})"));
+}
+
+TEST_F(ListenerErrors, ALetterThatIsRefusedFailsTheContainer) {
+  create_input(1, 2);
+  admin.create_topic(letters, 1, {{"cleanup.policy", "compact"}});
+  writer.write(input, {{.value = "no key"}});
+  Container& container = listen();
+  await_state(container, State::kFailed);
+  EXPECT_THAT(container.error(),
+              HasSubstr("no dead letter for topic '" + input + "', partition 0"));
+  EXPECT_EQ(committed(), Offsets{2});
+}
+
+TEST_F(ListenerErrors, TheLargestRecordFitsTheTopicThatIsCreatedAndIsCutForASmallerOne) {
+  admin.create_topic(input, 1, {{"max.message.bytes", "900100"}});
+  writer.write(input, {{.value = std::string(900'000, 'x')}});
+  listen();
+  await_committed({1});
+  registry.stop();
+  admin.configure_topic(letters, "max.message.bytes", "2000");
+  writer.write(input, {{.value = std::string(900'000, 'y')}});
+  listen();
+  await_committed({2});
+  const e2e::Records found = read_all(letters);
+  ASSERT_EQ(found.size(), 2);
+  EXPECT_EQ(found[0].value.size(), 900'000);
+  EXPECT_EQ(found[1].header("weir_dlt-value-size"), "900000");
+}
+
+TEST_F(ListenerErrors, AContainerMayStopAtARecordAndStartThereAgain) {
+  create_input(1, 4);
+  factory.error_handler.recovery = Recovery::kStopContainer;
+  endpoint.id = "strict";
+  Container& container = registry.add(endpoint, factory, failing_at(2));
+  EXPECT_EQ(registry.run(), 1);
+  EXPECT_THAT(container.error(), HasSubstr("offset 2: the listener threw: no stock"));
+  EXPECT_EQ(committed(), Offsets{2});
+  EXPECT_EQ(metric("running"), 0);
+
+  factory.on_failure = [this](Container& failed) {
+    is_released = true;
+    failed.start();
+  };
+  EXPECT_EQ(listen(failing_at(2)).id(), "listener-1");
+  EXPECT_EQ(seen.await(4), numbers(0, 4));
+}
+
+TEST_F(ListenerErrors, ABatchNamesItsBadRecord) {
+  create_input(1, 3);
+  writer.write(input, {{.value = "garbage"}});
+  feed_orders(3);
+  listen(Listener::batch([this](const std::vector<Order>& orders, const std::vector<Record>& all) {
+    EXPECT_EQ(orders.size(), all.size());
+    for (std::size_t index = 0; index < orders.size(); ++index) {
+      if (orders[index].id == 4) throw RecordFailed(index, "no stock");
+      seen.add(orders[index].id);
+    }
+  }));
+  await_committed({7});
+  EXPECT_THAT(seen.all(), ElementsAre(0, 1, 2, 3, 5));
+  EXPECT_THAT(values_in(letters), ElementsAre("garbage", R"({"id": 4})"));
+}
+
+TEST_F(ListenerErrors, AnyOtherExceptionFailsTheWholeBatch) {
+  create_input(2, 6);
+  listen(Listener::batch([this](const std::vector<Order>& orders) {
+    for (const Order& order : orders) seen.add(order.id);
+    throw std::runtime_error("no database");
+  }));
+  await_committed({3, 3});
+  for (int id = 0; id < 6; ++id) EXPECT_EQ(std::ranges::count(seen.all(), id), 3) << id;
+  EXPECT_EQ(read_all(letters).size(), 6);
+}
+
+TEST_F(ListenerErrors, HandlersAreChosenByType) {
+  admin.create_topic(input, 1);
+  writer.write(input,
+               {{.value = R"({"id": 1})", .headers = {{"__TypeId__", "order"}}},
+                {.value = "hi", .headers = {{"__TypeId__", "order"}, {"__TypeId__", "note"}}},
+                {.value = "new", .headers = {{"__TypeId__", "refund"}}},
+                {.is_tombstone = true}});
+  const std::vector<std::pair<std::string, Listener>> handlers = {
+      {"order", [this](Order order) { events.add(fmt::format("order {}", order.id)); }},
+      {"note", [this](std::string_view text) { events.add(fmt::format("note {}", text)); }}};
+  listen(Listener::by_type(handlers, [this](const std::optional<std::string>& text) {
+    events.add(text.value_or("null"));
+  }));
+  EXPECT_THAT(events.await(4), ElementsAre("order 1", "note hi", "new", "null"));
+
+  endpoint.group = name + "-strict";
+  listen(Listener::by_type(handlers));
+  wait_until("all are done", [&] { return admin.group_offsets(endpoint.group, input)[0] == 4; });
+  const e2e::Records found = read_all(letters);
+  ASSERT_EQ(found.size(), 2);
+  EXPECT_EQ(found[0].header("kafka_dlt-exception-message"), "no handler takes the type 'refund'");
+}
+
+class ListenerTransactions : public ListenerErrors {
+ protected:
+  void SetUp() override {
+    create_input(2, 40);
+    admin.create_topic(output, 1);
+    factory.transactional_id_prefix = name;
+    factory.properties.insert_or_assign("bootstrap.servers", proxy.address());
+    factory.properties.insert({{"max.poll.records", "7"}, {"transaction.timeout.ms", "4000"}});
+  }
+
+  void copy(const Record& record, Sender& out) {
+    out.send(
+        {.topic = output, .key = std::string(*record.key), .value = std::string(*record.value)});
+  }
+  Container& listen_and_copy() {
+    return listen([this](const Record& record, Sender& out) { copy(record, out); });
+  }
+
+  void expect_copied_once() {
+    await_committed(admin.end_offsets(input));
+    registry.stop();
+    EXPECT_EQ(anomalies(), "");
+  }
+};
+
+TEST_F(ListenerTransactions, WhatAFailedCallSentIsNotWritten) {
+  listen([this](Order order, const Record& record, Sender& out) {
+    copy(record, out);
+    if (order.id == 9 || (order.id == 4 && record.attempt == 1)) throw std::runtime_error("no");
+  });
+  fed.erase(fed.begin() + 9);
+  expect_copied_once();
+  EXPECT_THAT(values_in(letters), ElementsAre(R"({"id": 9})"));
+}
+
+TEST_F(ListenerTransactions, ABatchThatFailsHalfwayIsWrittenOnce) {
+  listen(Listener::batch([this](const std::vector<Record>& records, Sender& out) {
+    for (std::size_t index = 0; index < records.size(); ++index) {
+      copy(records[index], out);
+      if (records[index].key == "9") throw RecordFailed(index, "no");
+    }
+  }));
+  fed.erase(fed.begin() + 9);
+  expect_copied_once();
+  EXPECT_THAT(values_in(letters), ElementsAre(R"({"id": 9})"));
+}
+
+class ListenerLostCommits : public ListenerTransactions,
+                            public testing::WithParamInterface<e2e::Fault> {};
+
+TEST_P(ListenerLostCommits, NeitherLoseNorRepeatOutput) {
+  const std::size_t rule = proxy.add({e2e::Api::kEndTxn, GetParam()});
+  listen_and_copy();
+  wait_until("a transaction fails", [&] { return metric("commits_failed_total") > 0; });
+  EXPECT_GT(proxy.hits(rule), 0);
+  proxy.heal();
+  expect_copied_once();
+}
+
+INSTANTIATE_TEST_SUITE_P(Faults, ListenerLostCommits,
+                         testing::Values(e2e::Fault::kLoseRequest, e2e::Fault::kLoseReply));
+
+TEST_F(ListenerTransactions, AConsumerThatHasDroppedOutCommitsNothing) {
+  factory.properties["max.poll.interval.ms"] = "6000";
+  factory.ack_mode = AckMode::kRecord;
+  factory.on_lost = [this](Container&, const std::vector<TopicPartition>&) { events.add("lost"); };
+  listen([this](const Record& record, Sender& out) {
+    copy(record, out);
+    seen.add(record.offset);
+    await_release();
+  });
+  seen.await(1);
+  listen_and_copy();
+  await_committed({20, 20});
+  is_released = true;
+  events.await(1);
+  EXPECT_GT(metric("commits_failed_total"), 0);
+  feed_orders(10);
+  expect_copied_once();
+}
+
+TEST_F(ListenerTransactions, ASeekReplaysWhatWasCommitted) {
+  Container& container = listen_and_copy();
+  await_committed({20, 20});
+  EXPECT_TRUE(container.seek({input, 1}, Position::offset(15)));
+  wait_until("they are written again", [&] { return read_all(output).size() >= 45; });
+  await_committed({20, 20});
+  EXPECT_EQ(read_all(output).size(), 45);
+}
+
+}  // namespace
+}  // namespace weir::listener::test
