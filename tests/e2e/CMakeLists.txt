@@ -1,6 +1,7 @@
 # Black-box tests: the weir program, mostly against a real broker. Nothing here links Weir's own code.
 add_library(e2e_harness STATIC
-  harness/kafka.cpp harness/process.cpp harness/proxy.cpp harness/scenario.cpp)
+  harness/kafka.cpp harness/process.cpp harness/proxy.cpp harness/scenario.cpp
+  harness/secure_broker.cpp)
 target_link_libraries(e2e_harness PUBLIC weir_common PRIVATE PkgConfig::rdkafka fmt::fmt)
 target_compile_options(e2e_harness PRIVATE -O1)
 weir_enable_warnings(e2e_harness)
@@ -25,7 +26,7 @@ weir_test(files_test LABEL program SOURCES files_test.cpp LIBRARIES e2e_harness)
 add_dependencies(files_test weir)
 
 # One test to ctest, which would otherwise start a process, and so a secured broker, for each.
-add_executable(security_test security_test.cpp harness/secure_broker.cpp)
+add_executable(security_test security_test.cpp)
 target_link_libraries(security_test PRIVATE e2e_harness PkgConfig::rdkafka fmt::fmt GTest::gmock_main)
 target_compile_options(security_test PRIVATE -O0)
 set_target_properties(security_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")

@@ -1,6 +1,6 @@
 #include "connectors/kafka/client/group_consumer.h"
 
-#include <algorithm>
+#include <optional>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -117,6 +117,20 @@ struct GroupConsumer::State {
     throw handle.error(doing, code);
   }
 
+  /// None if the member has dropped out. The client does not call its assignment lost if that was
+  /// being revoked anyway.
+  std::optional<Membership> membership() const {
+    rd_kafka_consumer_group_metadata_t* metadata = rd_kafka_consumer_group_metadata(handle.get());
+    if (metadata == nullptr) return std::nullopt;
+    Membership current{{metadata, rd_kafka_consumer_group_metadata_destroy}};
+    if (rd_kafka_consumer_group_metadata_generation_id(metadata) < 0 ||
+        *rd_kafka_consumer_group_metadata_member_id(metadata) == '\0' ||
+        rd_kafka_assignment_lost(handle.get()) != 0) {
+      return std::nullopt;
+    }
+    return current;
+  }
+
   Received take_record(EventPtr event) {
     const rd_kafka_message_t* message = rd_kafka_event_message_next(event.get());
     details.messages = {message};
@@ -136,8 +150,7 @@ struct GroupConsumer::State {
   Rebalance take_rebalance(EventPtr event) {
     Rebalance change;
     if (rd_kafka_event_error(event.get()) != RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) {
-      change.kind = rd_kafka_assignment_lost(handle.get()) != 0 ? Rebalance::Kind::kLost
-                                                                : Rebalance::Kind::kRevoked;
+      change.kind = membership() ? Rebalance::Kind::kRevoked : Rebalance::Kind::kLost;
     }
     for (const auto& entry : entries_of(*rd_kafka_event_topic_partition_list(event.get()))) {
       change.partitions.push_back({entry.topic, entry.partition});
@@ -275,20 +288,10 @@ void GroupConsumer::commit(const Offsets& offsets, const Deadline& deadline) {
 }
 
 Membership GroupConsumer::membership() const {
-  rd_kafka_t* client = state_->handle.get();
-  rd_kafka_consumer_group_metadata_t* metadata = rd_kafka_consumer_group_metadata(client);
-  Membership membership;
-  if (metadata != nullptr) {
-    membership.metadata.reset(metadata, rd_kafka_consumer_group_metadata_destroy);
-  }
-  // The brokers take a transaction's offsets unchecked if they come with no member's name.
-  if (metadata == nullptr || rd_kafka_consumer_group_metadata_generation_id(metadata) < 0 ||
-      *rd_kafka_consumer_group_metadata_member_id(metadata) == '\0' ||
-      rd_kafka_assignment_lost(client) != 0) {
-    state_->check_not_fenced();
-    throw TransientError(fmt::format("the consumer has dropped out of group {}", state_->group));
-  }
-  return membership;
+  if (std::optional<Membership> current = state_->membership()) return std::move(*current);
+  // The brokers would take a transaction's offsets unchecked if they came with no member's name.
+  state_->check_not_fenced();
+  throw TransientError(fmt::format("the consumer has dropped out of group {}", state_->group));
 }
 
 }  // namespace weir::kafka

@@ -84,7 +84,10 @@ struct Registry::State {
   bool is_closed = false;
 };
 
-Registry::Registry() : state_(std::make_unique<State>()) {}
+Registry::Registry() : state_(std::make_unique<State>()) {
+  // Makes the log now, so that it outlives a static registry, whose containers log as they stop.
+  log::set_status_line("");
+}
 
 /// Listeners may use the registry and each other's containers until the last has stopped.
 Registry::~Registry() {

@@ -112,11 +112,23 @@ decltype(auto) argument(const Call& call) {
   }
 }
 
+template <typename T, bool TakesBatches>
+constexpr bool is_payload() {
+  if constexpr (TakesBatches && requires { typename T::value_type; }) {
+    return is_payload<typename T::value_type, false>();
+  } else {
+    return !kIsKey<T> && !std::same_as<T, Record> && !std::same_as<T, Acknowledgment> &&
+           !std::same_as<T, Sender>;
+  }
+}
+
 template <bool TakesBatches, typename F, typename Result, typename... Parameters>
 Function adapt(F function, std::type_identity<std::function<Result(Parameters...)>> /*type*/) {
   static_assert(std::is_void_v<Result>, "a listener returns nothing: it throws if it fails");
   static_assert(std::is_invocable_v<const F&, Parameters...>,
                 "a listener cannot be mutable, as several threads may call it");
+  static_assert((is_payload<std::remove_cvref_t<Parameters>, TakesBatches>() + ... + 0) <= 1,
+                "a listener takes one payload; for the key, take a weir::listener::Key<T>");
   const auto call = [shared = std::make_shared<F>(std::move(function))](
                         [[maybe_unused]] const Call& given) {
     std::tuple<decltype(argument<std::remove_cvref_t<Parameters>, TakesBatches>(given))...> values{

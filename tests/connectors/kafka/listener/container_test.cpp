@@ -186,9 +186,22 @@ TEST_F(ListenerContainer, WaitsForItsTopicAndFindsNewPartitions) {
   await_idleness();
   create_input(1, 2);
   await_committed({2});
-  admin.grow_topic(input, partitions = 2);
-  feed_orders(2);
-  await_committed({3, 1});
+  admin.grow_topic(input, 2);
+  // The fixture's writer does not know of it.
+  e2e::Writer().write(input, {{.value = R"({"id": 2})", .partition = 1}});
+  EXPECT_EQ(seen.await(3), numbers(0, 3));
+}
+
+TEST_F(ListenerContainer, ReadsARecreatedTopicFromItsStart) {
+  factory.properties["metadata.max.age.ms"] = "200";
+  create_input(1, 5);
+  listen();
+  await_committed({5});
+  admin.delete_topic(input);
+  admin.create_topic(input, 1);
+  e2e::Writer().write(input, {{.value = R"({"id": 5})"}});
+  await_committed({1});
+  EXPECT_EQ(seen.all(), numbers(0, 6));
 }
 
 TEST_F(ListenerContainer, ReadsExplicitPartitions) {
@@ -337,7 +350,7 @@ using ListenerTurmoil = ListenerGroup;
 
 TEST_P(ListenerTurmoil, TransactionsCopyEachRecordOnce) {
   create_input(6, 0);
-  admin.create_topic(output, 3);
+  create_output(output, 3);
   factory.transactional_id_prefix = name;
   factory.properties["max.poll.records"] = "10";
   endpoint.concurrency = 2;

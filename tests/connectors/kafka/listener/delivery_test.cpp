@@ -286,7 +286,7 @@ TEST_F(ListenerErrors, ARecordIsRetriedAndThenGoesToTheDeadLetterTopic) {
   writer.write(input, {{.key = "k",
                         .value = R"({"id": 99})",
                         .partition = 1,
-                        .timestamp = 0x0102030405060,
+                        .timestamp = 0x010203040506,
                         .headers = {{"trace", "t"}, {"kafka_dlt-exception-message", "old"}}}});
   feed_orders(1);
   listen([this](Order order, const Record& record) {
@@ -306,16 +306,15 @@ TEST_F(ListenerErrors, ARecordIsRetriedAndThenGoesToTheDeadLetterTopic) {
   EXPECT_EQ(found[0].key, "k");
   EXPECT_EQ(found[0].value, R"({"id": 99})");
   using namespace std::string_literals;
-  EXPECT_EQ(found[0].headers,
-            (e2e::Headers{{"trace", "t"},
-                          {"kafka_dlt-exception-fqcn", "std::runtime_error"},
-                          {"kafka_dlt-exception-message", "no stock"},
-                          {"kafka_dlt-original-topic", input},
-                          {"kafka_dlt-original-partition", "\0\0\0\1"s},
-                          {"kafka_dlt-original-offset", "\0\0\0\0\0\0\0\1"s},
-                          {"kafka_dlt-original-timestamp", "\0\0\x10\x20\x30\x40\x50\x60"s},
-                          {"kafka_dlt-original-timestamp-type", "CreateTime"},
-                          {"kafka_dlt-original-consumer-group", name}}));
+  EXPECT_EQ(found[0].headers, (e2e::Headers{{"trace", "t"},
+                                            {"kafka_dlt-exception-fqcn", "std::runtime_error"},
+                                            {"kafka_dlt-exception-message", "no stock"},
+                                            {"kafka_dlt-original-topic", input},
+                                            {"kafka_dlt-original-partition", "\0\0\0\1"s},
+                                            {"kafka_dlt-original-offset", "\0\0\0\0\0\0\0\1"s},
+                                            {"kafka_dlt-original-timestamp", "\0\0\1\2\3\4\5\6"s},
+                                            {"kafka_dlt-original-timestamp-type", "CreateTime"},
+                                            {"kafka_dlt-original-consumer-group", name}}));
 }
 
 TEST_F(ListenerErrors, WhatCannotBeReadNeverReachesTheListener) {
@@ -497,7 +496,7 @@ class ListenerTransactions : public ListenerErrors {
  protected:
   void SetUp() override {
     create_input(2, 40);
-    admin.create_topic(output, 1);
+    create_output(output, 1);
     factory.transactional_id_prefix = name;
     factory.properties.insert_or_assign("bootstrap.servers", proxy.address());
     factory.properties.insert({{"max.poll.records", "7"}, {"transaction.timeout.ms", "4000"}});

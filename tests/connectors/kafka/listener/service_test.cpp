@@ -7,6 +7,7 @@
 
 #include "tests/api/libraries.h"
 #include "tests/connectors/kafka/listener/fixture.h"
+#include "tests/e2e/harness/secure_broker.h"
 
 namespace weir::listener::test {
 namespace {
@@ -102,7 +103,7 @@ TEST_F(ListenerService, NoRecordIsLostWhenOneOfTwoProcessesIsKilled) {
 
 TEST_F(ListenerService, TransactionsOutlastAKilledAndAFrozenProcess) {
   create_input(2, 400);
-  admin.create_topic(output, 2);
+  create_output(output, 2);
   Process& killed = start_copier({R"({"id": 90})"});
   killed.await_log("freezing");
   killed.kill();
@@ -149,6 +150,39 @@ TEST_P(ListenerBesideJava, SharesItsGroup) {
 
 INSTANTIATE_TEST_SUITE_P(Strategies, ListenerBesideJava,
                          testing::Values("Range", "CooperativeSticky"));
+
+/// The broker comes first, as the rest of the fixture talks to it.
+class SecuredListener : protected e2e::SecureBroker, public Listening {};
+
+TEST_F(SecuredListener, FailsWithWhatItLacksAndLosesNothing) {
+  create_input(1, 1);
+  writer.write(input, {{.value = "garbage"}});
+  factory.properties.insert_or_assign("bootstrap.servers", sasl_plain.address());
+  factory.properties.insert({{"security.protocol", "SASL_PLAINTEXT"},
+                             {"sasl.mechanism", "SCRAM-SHA-256"},
+                             {"sasl.username", kUser},
+                             {"sasl.password", "wrong"}});
+  const auto failure = [&] {
+    Container& container = listen();
+    await_state(container, State::kFailed);
+    return container.error();
+  };
+  EXPECT_THAT(failure(), HasSubstr("refused the user name or password"));
+  factory.properties["sasl.password"] = kPassword;
+  allow({{"Topic", input, "READ"}});
+  EXPECT_THAT(failure(), HasSubstr("READ on group '" + name + "'"));
+  allow({{"Group", name, "READ"}});
+  EXPECT_THAT(failure(), HasSubstr("on topic '" + letters + "'"));
+  allow({{"Topic", letters, "WRITE"}});
+  EXPECT_THAT(failure(), HasSubstr("CREATE on topic '" + letters + "'"));
+  EXPECT_EQ(committed(), Offsets{1});
+
+  allow({{"Topic", letters, "CREATE"}});
+  listen();
+  await_committed({2});
+  EXPECT_THAT(seen.all(), ElementsAre(0));
+  EXPECT_EQ(read_all(letters).size(), 1);
+}
 
 TEST_F(ListenerService, BuildsOutsideTheTreeWithoutTheRuntime) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
