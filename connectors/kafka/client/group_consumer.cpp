@@ -57,6 +57,7 @@ struct GroupConsumer::State {
   State(const Properties& properties, std::function<void()> ready)
       : on_ready(std::move(ready)),
         group(quote(text_in(properties, "group.id"))),
+        is_static(properties.contains("group.instance.id")),
         handle(RD_KAFKA_CONSUMER, properties),
         events(rd_kafka_queue_get_consumer(handle.get())),
         commits(rd_kafka_queue_new(handle.get())) {
@@ -67,6 +68,9 @@ struct GroupConsumer::State {
   ~State() {
     rd_kafka_queue_cb_event_enable(events.get(), nullptr, nullptr);
     answer_blindly();
+    // Closing alone does not make a cooperative member leave if it has no partitions, and the group
+    // would wait out its session. A static member is meant to keep its place.
+    if (is_cooperative() && !is_static) rd_kafka_unsubscribe(handle.get());
     const QueuePtr closing(rd_kafka_queue_new(handle.get()));
     if (const ErrorPtr error{rd_kafka_consumer_close_queue(handle.get(), closing.get())}) return;
     const Deadline deadline(kLeavePatience, {});
@@ -203,6 +207,7 @@ struct GroupConsumer::State {
 
   const std::function<void()> on_ready;
   const std::string group;
+  const bool is_static;
   Handle handle;
   const QueuePtr events;
   const QueuePtr commits;

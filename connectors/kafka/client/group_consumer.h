@@ -74,7 +74,7 @@ class GroupConsumer {
 
   /// `on_ready` runs on another thread when a poll that found nothing would now find something.
   GroupConsumer(Properties properties, std::function<void()> on_ready);
-  /// Leaves the group.
+  /// Leaves the group, unless it has a 'group.instance.id'.
   ~GroupConsumer();
 
   /// In place of the topics before.

@@ -342,6 +342,19 @@ TEST_P(ListenerGroup, CommitsWhatIsAcknowledgedOnRevokeAndHandsOverTheRest) {
   await_committed({4, 4});
 }
 
+TEST_P(ListenerGroup, AMemberWithoutPartitionsLeavesAtItsStopToo) {
+  create_input(1, 0);
+  // Beyond the test's patience.
+  if (GetParam() != "consumer") factory.properties["session.timeout.ms"] = "240000";
+  count_idle_events();
+  Container& first = listen();
+  await_assigned(first, 1);
+  listen();
+  for (int turn = 0; turn < 4; ++turn) await_idleness();
+  registry.stop();
+  await_assigned(listen(), 1);
+}
+
 INSTANTIATE_TEST_SUITE_P(Strategies, ListenerGroup,
                          testing::Values("range", "roundrobin", "sticky", "cooperative-sticky",
                                          "consumer"));

@@ -127,12 +127,15 @@ class Listening : public e2e::EndToEnd {
     factory.on_idle = [this](Container&, const std::vector<TopicPartition>&) { ++idle_events; };
   }
 
-  /// The first series of that name.
+  /// The sum of its series, if it has any.
   std::optional<double> metric(const std::string& metric_name) {
     const std::string text = registry.metrics_text();
-    const std::size_t line = text.find("\nweir_listener_" + metric_name + "{");
-    if (line == std::string::npos) return std::nullopt;
-    return std::stod(text.substr(text.find("} ", line) + 2));
+    const std::string start = "\nweir_listener_" + metric_name + "{";
+    std::optional<double> sum;
+    for (std::size_t at = 0; (at = text.find(start, at)) != std::string::npos; ++at) {
+      sum = sum.value_or(0) + std::stod(text.substr(text.find("} ", at) + 2));
+    }
+    return sum;
   }
 
   const std::string letters = input + "-dlt";

@@ -1,5 +1,6 @@
 // Whole programs: the example, killed and frozen ones, and one that is built outside the tree.
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -151,8 +152,15 @@ TEST_P(ListenerBesideJava, SharesItsGroup) {
 INSTANTIATE_TEST_SUITE_P(Strategies, ListenerBesideJava,
                          testing::Values("Range", "CooperativeSticky"));
 
-/// The broker comes first, as the rest of the fixture talks to it.
-class SecuredListener : protected e2e::SecureBroker, public Listening {};
+/// Gives later tests of the same process the usual broker again.
+struct UsualBroker {
+  ~UsualBroker() { setenv("WEIR_TEST_KAFKA", address.c_str(), 1); }
+
+  const std::string address = e2e::broker_address();
+};
+
+/// The broker comes before the rest of the fixture, which talks to it.
+class SecuredListener : UsualBroker, protected e2e::SecureBroker, public Listening {};
 
 TEST_F(SecuredListener, FailsWithWhatItLacksAndLosesNothing) {
   create_input(1, 1);
