@@ -8,9 +8,11 @@
 
 namespace wl = weir::listener;
 
+namespace {
 struct Order {
   std::int64_t id = 0;
 };
+}  // namespace
 
 int main(int argc, char** argv) try {
   std::map<std::string, std::string> flags;

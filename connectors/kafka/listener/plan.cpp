@@ -146,7 +146,7 @@ std::string own_strategies(const OptionReader& options, Notices& notices) {
     }
     std::string_view name = found->first;
     if (name == "sticky") {
-      notices.push_back(
+      notices.emplace_back(
           "the strategy sticky is taken as cooperative-sticky: the client has no "
           "eager one");
       name = kCooperative;

@@ -129,6 +129,22 @@ TEST_F(ListenerContainer, Seeks) {
   EXPECT_EQ(seen.await(22).back(), 16);
 }
 
+TEST_F(ListenerContainer, SeeksInAPartitionWhoseBacklogIsFull) {
+  create_input(1, 50);
+  factory.properties["max.poll.records"] = "2";
+  count_idle_events();
+  Container& container = listen([this](Order order) {
+    seen.add(order.id);
+    if (order.id == 45 && !is_released.exchange(true)) registry.find("listener-0")->pause();
+  });
+  await_state(container, State::kPaused);
+  await_idleness();
+  container.seek(Position::offset(20));
+  container.resume();
+  const Numbers all = seen.await(76);
+  EXPECT_EQ(Numbers(all.begin() + 46, all.end()), numbers(20, 50));
+}
+
 TEST_F(ListenerContainer, CommitsWhereItStartsAtTheLatestOffset) {
   create_input(1, 3);
   factory.properties["auto.offset.reset"] = "latest";
