@@ -42,6 +42,8 @@ class [[gnu::visibility("default")]] Registry {
   void start();
   /// Stops all containers at once, as Container::stop() does.
   void stop();
+  /// The same, but it never waits.
+  void request_stop();
 
   /// For main(): calls startup(), waits for SIGINT, SIGTERM, stop() or a container's failure, and
   /// stops. Returns 1 after a failure, else 0. A second signal ends the process.

@@ -73,7 +73,8 @@ void ConcurrentContainer::start() {
   // It has ended but for its last steps, which need the lock.
   std::jthread previous;
   const std::scoped_lock lock(mutex_);
-  if (is_closed_) return;
+  if (is_closed_ || (is_told_to_stop_ && is_in_on_failure())) return;
+  is_told_to_stop_ = false;
   if (runs_ended_ < runs_begun_) {
     starts_again_ = stop_.stop_requested();
     return;
@@ -89,11 +90,12 @@ void ConcurrentContainer::begin_run() {
   metrics_.set_running(true);
 }
 
-void ConcurrentContainer::stop() { await_stop(request_stop()); }
+void ConcurrentContainer::stop() { await_stop(begin_stop()); }
 
-std::uint64_t ConcurrentContainer::request_stop() {
+std::uint64_t ConcurrentContainer::begin_stop() {
   const std::scoped_lock lock(mutex_);
   starts_again_ = false;
+  if (!is_in_on_failure()) is_told_to_stop_ = true;
   stop_.request_stop();
   return runs_begun_;
 }
@@ -149,9 +151,13 @@ bool ConcurrentContainer::seek(const TopicPartition& partition, Position positio
   return is_assigned;
 }
 
-void ConcurrentContainer::seek(Position position) {
-  for (const TopicPartition& partition : assigned_partitions()) seek(partition, position);
+bool ConcurrentContainer::seek(const std::vector<TopicPartition>& partitions, Position position) {
+  bool are_assigned = true;
+  for (const TopicPartition& partition : partitions) are_assigned &= seek(partition, position);
+  return are_assigned;
 }
+
+void ConcurrentContainer::seek(Position position) { seek(assigned_partitions(), position); }
 
 void ConcurrentContainer::supervise() {
   is_container_thread = true;

@@ -32,22 +32,26 @@ class ConcurrentContainer final : public Container {
 
   void start() override;
   void stop() override;
+  void request_stop() override { begin_stop(); }
   void pause() override;
   void resume() override;
   void pause(const TopicPartition& partition) override;
   void resume(const TopicPartition& partition) override;
   bool seek(const TopicPartition& partition, Position position) override;
+  bool seek(const std::vector<TopicPartition>& partitions, Position position) override;
   void seek(Position position) override;
 
   bool auto_startup() const { return plan_.endpoint.auto_startup; }
   /// The two halves of stop(). The second takes what the first returns.
-  std::uint64_t request_stop();
+  std::uint64_t begin_stop();
   void await_stop(std::uint64_t run);
   /// Asks for a stop that no start() can undo.
   void close();
 
  private:
   void begin_run();
+  /// Needs the lock.
+  bool is_in_on_failure() const { return std::this_thread::get_id() == supervisor_.get_id(); }
   void supervise();
   void run_consumers(const std::stop_token& stop);
   void consume(std::size_t index, const std::stop_token& stop);
@@ -69,6 +73,8 @@ class ConcurrentContainer final : public Container {
   std::uint64_t runs_begun_ = 0;
   std::uint64_t runs_ended_ = 0;
   bool starts_again_ = false;
+  /// A stop has been asked for since the last start(), and not by `on_failure`.
+  bool is_told_to_stop_ = false;
   bool is_closed_ = false;
   std::string error_;
   std::jthread supervisor_;

@@ -1,6 +1,7 @@
 #include "connectors/kafka/listener/dead_letters.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include <fmt/format.h>
@@ -19,6 +20,10 @@ constexpr std::size_t kKafkasSizeLimit = 1'048'588;
 /// What a letter's headers may add to its record.
 constexpr std::size_t kHeaderRoom = 65'536;
 constexpr std::size_t kLongestMessage = 4096;
+
+bool is_about_size(const Error& error) {
+  return !error.restart_can_help() && std::string_view(error.what()).contains("size too large");
+}
 
 }  // namespace
 
@@ -39,36 +44,85 @@ std::string DeadLetters::send(const kafka::Received& record, const Failure& fail
       {origin, record.offset, record.timestamp, record.timestamp_type, plan_.endpoint.group},
       headers);
 
-  kafka::OutgoingRecord letter{
-      .key = record.key, .value = record.value, .headers = headers.view(), .topic = topic};
+  ByteBuffer place_only;
+  place_only.append(record.headers.view());
+  kafka::append_original_headers({origin, record.offset}, place_only);
+  const std::array choices = {headers.view(), place_only.view(), record.headers.view()};
+
+  kafka::OutgoingRecord letter{.key = record.key, .value = record.value, .topic = topic};
   if (record.partition < destination.partitions) letter.partition = record.partition;
-  ByteBuffer storage;
-  if (size_on_wire(letter) > destination.limit) {
+  const std::size_t chosen = plan_.has_transactions()
+                                 ? add_to_transaction(letter, choices, destination.limit)
+                                 : write_now(letter, choices, destination.limit);
+  if (chosen > 0) {
     log::warn(plan_.line(fmt::format(
-        "the dead letter for {}, offset {} is cut to the {} bytes that topic {} takes",
-        origin.to_string(), record.offset, with_commas(destination.limit), quote(topic))));
-    letter = cut_to_fit(letter, destination.limit, storage);
+        "the dead letter for {}, offset {} has the whole record, but topic {} has no room for {}",
+        origin.to_string(), record.offset, quote(topic),
+        chosen == 1 ? "all kafka_dlt-* headers" : "any kafka_dlt-* header")));
   }
-  output_.add(letter, destination.limit);
-  if (!plan_.has_transactions()) output_.flush();
   return topic;
 }
 
-DeadLetters::Destination DeadLetters::look_up(const std::string& topic, const std::string& source) {
-  if (!cluster_.find_topic(topic)) {
-    const std::size_t limit = std::min<std::size_t>(size_limit(source) + kHeaderRoom,
-                                                    std::numeric_limits<std::int32_t>::max());
-    if (!cluster_.create_topic(
-            topic, {{"max.message.bytes", std::to_string(limit)}, {"cleanup.policy", "delete"}})) {
-      throw PermanentError(
-          fmt::format("the brokers refuse to create topic {}; create it yourself", quote(topic)));
-    }
-    log::info(plan_.line("created topic " + quote(topic)));
+/// Only the brokers can tell whether a compressed letter fits.
+std::size_t DeadLetters::write_now(kafka::OutgoingRecord letter,
+                                   std::span<const std::string_view> headers, std::size_t limit) {
+  const auto is_taken = [&](std::string_view codec) {
+    output_.squeeze_with(codec);
+    output_.add(letter, limit);
+    const std::optional<Error> error = error_from([&] { output_.flush(); });
+    if (error && !is_about_size(*error)) throw Error(*error);
+    return !error;
+  };
+  letter.headers = headers.front();
+  if (size_on_wire(letter) <= std::min(limit, kKafkasSizeLimit) && is_taken("")) return 0;
+  for (std::size_t choice = 0; choice < headers.size(); ++choice) {
+    letter.headers = headers[choice];
+    // More readers have gzip, and zstd mostly packs tighter.
+    if (is_taken("gzip") || is_taken("zstd")) return choice;
   }
+  throw PermanentError(
+      fmt::format("the record has {} bytes, and is too large for topic {} even when compressed. "
+                  "Raise that topic's 'max.message.bytes'",
+                  with_commas(size_on_wire(letter)), quote(letter.topic)));
+}
+
+/// A refusal would fail the transaction, so it relies on compression only if nothing else fits.
+std::size_t DeadLetters::add_to_transaction(kafka::OutgoingRecord letter,
+                                            std::span<const std::string_view> headers,
+                                            std::size_t limit) {
+  const auto fitting = std::ranges::find_if(headers, [&](std::string_view choice) {
+    letter.headers = choice;
+    return size_on_wire(letter) <= limit;
+  });
+  const std::size_t choice = fitting == headers.end() ? 0 : fitting - headers.begin();
+  letter.headers = headers[choice];
+  if (size_on_wire(letter) > std::min({limit, kKafkasSizeLimit, output_.record_limit()}))
+    output_.squeeze_with("zstd");
+  output_.add(letter, limit);
+  return choice;
+}
+
+void DeadLetters::create(const std::string& topic, const std::string& source) {
+  const std::size_t sources_limit = size_limit(source);
+  // The source's writers may compress better than we do. But the brokers may have a ceiling.
+  for (const std::size_t factor : {2, 1}) {
+    const std::size_t limit = std::min<std::size_t>(factor * sources_limit + kHeaderRoom,
+                                                    std::numeric_limits<std::int32_t>::max());
+    if (cluster_.create_topic(
+            topic, {{"max.message.bytes", std::to_string(limit)}, {"cleanup.policy", "delete"}})) {
+      log::info(plan_.line("created topic " + quote(topic)));
+      return;
+    }
+  }
+  throw PermanentError(
+      fmt::format("the brokers refuse to create topic {}; create it yourself", quote(topic)));
+}
+
+DeadLetters::Destination DeadLetters::look_up(const std::string& topic, const std::string& source) {
+  if (!cluster_.find_topic(topic)) create(topic, source);
   const kafka::TopicInfo info = cluster_.describe_patiently({topic}).front();
   if (!info.exists()) throw TransientError(fmt::format("topic {} is not there yet", quote(topic)));
-  const std::size_t limit = std::min(size_limit(topic), output_.record_limit());
-  return {info.partitions, std::max(limit, kafka::kSmallestLetterLimit), Clock::now() + 5s};
+  return {info.partitions, size_limit(topic), Clock::now() + 5s};
 }
 
 std::size_t DeadLetters::size_limit(const std::string& topic) {

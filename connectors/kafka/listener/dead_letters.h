@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
+#include <string_view>
 
 #include "connectors/kafka/listener/output.h"
 #include "connectors/kafka/listener/plan.h"
@@ -18,6 +20,7 @@ class DeadLetters {
       : plan_(plan), cluster_(cluster), output_(output) {}
 
   /// Returns the topic once the brokers have the letter, or it is part of the next transaction.
+  /// The record is never cut: if it cannot be written whole, this or the transaction throws.
   std::string send(const kafka::Received& record, const Failure& failure);
 
  private:
@@ -28,6 +31,13 @@ class DeadLetters {
     TimePoint known_until;
   };
 
+  /// These take the letter's headers from the fullest to the barest, and return which they used.
+  std::size_t write_now(kafka::OutgoingRecord letter, std::span<const std::string_view> headers,
+                        std::size_t limit);
+  std::size_t add_to_transaction(kafka::OutgoingRecord letter,
+                                 std::span<const std::string_view> headers, std::size_t limit);
+
+  void create(const std::string& topic, const std::string& source);
   Destination look_up(const std::string& topic, const std::string& source);
   std::size_t size_limit(const std::string& topic);
 

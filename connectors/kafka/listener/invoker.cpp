@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <new>
 #include <utility>
 
 #include <fmt/format.h>
@@ -36,6 +37,19 @@ std::string cause_of(const Failure& failure) {
   if (failure.stage == Failure::Stage::kListener) return "the listener threw: " + message;
   return fmt::format("its {} cannot be read: {}",
                      failure.stage == Failure::Stage::kKey ? "key" : "value", message);
+}
+
+/// Whether a deserializer has failed for some other reason than the record's bytes.
+bool may_pass(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Retryable&) {
+    return true;
+  } catch (const std::bad_alloc&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
 }
 
 void count_failure(Pending& pending) {
@@ -134,32 +148,33 @@ std::size_t Invoker::call() {
 
   const std::optional<Receipt::Nack> nack = receipt ? receipt->end_call() : std::nullopt;
   if (commit_error_) throw Error(*commit_error_);
-  const std::size_t accepted = nack ? nack->index : batch_.size();
   if (nack) rests_until_ = Clock::now() + nack->delay;
   if (thrown) {
     output_.keep_first(sent_before);
-    return handle_failure(thrown, accepted);
+    return handle_failure(thrown, receipt ? receipt->acknowledged() : batch_.size());
   }
-  remove_first(accepted, !plan_.is_manual());
+  const std::size_t accepted = nack ? nack->index : batch_.size();
+  remove_first(accepted);
   return accepted;
 }
 
-std::size_t Invoker::handle_failure(const std::exception_ptr& thrown, std::size_t not_nacked) {
+std::size_t Invoker::handle_failure(const std::exception_ptr& thrown, std::size_t most_done) {
   metrics_.add(Count::kFailures);
   const std::span<const Slot> batch = batch_;
   try {
     std::rethrow_exception(thrown);
   } catch (const detail::Unreadable& unreadable) {
     const auto stage = unreadable.is_key ? Failure::Stage::kKey : Failure::Stage::kValue;
-    charge(batch.subspan(unreadable.index, 1), failure_of(unreadable.cause, stage), false);
+    charge(batch.subspan(unreadable.index, 1), failure_of(unreadable.cause, stage),
+           may_pass(unreadable.cause));
   } catch (const RecordFailed& failed) {
     const bool is_in_batch = failed.index() < batch.size();
     charge(is_in_batch ? batch.subspan(failed.index(), 1) : batch, failure_of(thrown),
            failed.is_retryable());
     // What was sent for the earlier records went with the rest, so they have to come again.
     if (!is_in_batch || plan_.has_transactions()) return 0;
-    const std::size_t done = std::min(failed.index(), not_nacked);
-    remove_first(done, true);
+    const std::size_t done = std::min(failed.index(), most_done);
+    remove_first(done);
     return done;
   } catch (const NotRetryable&) {
     charge(batch, failure_of(thrown), false);
@@ -190,9 +205,9 @@ void Invoker::charge(std::span<const Slot> slots, const Failure& failure, bool i
   }
 }
 
-void Invoker::remove_first(std::size_t count, bool are_done) {
+void Invoker::remove_first(std::size_t count) {
   for (const auto& [partition, pending] : std::span(batch_).first(count)) {
-    if (are_done) (*partition)->ledger.finish(pending->record.offset);
+    if (!plan_.is_manual()) (*partition)->ledger.finish(pending->record.offset);
     (*partition)->backlog.pop_front();
   }
   metrics_.add(Count::kHandled, count);

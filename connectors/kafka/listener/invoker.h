@@ -38,10 +38,10 @@ class Invoker {
   std::size_t call();
   static void on_acknowledged(Mailbox& mailbox);
 
-  /// Returns how many records have left their backlogs.
-  std::size_t handle_failure(const std::exception_ptr& thrown, std::size_t not_nacked);
+  /// Returns how many records have left their backlogs, which only the first `most_done` may.
+  std::size_t handle_failure(const std::exception_ptr& thrown, std::size_t most_done);
   void charge(std::span<const Slot> slots, const Failure& failure, bool is_retryable);
-  void remove_first(std::size_t count, bool are_done);
+  void remove_first(std::size_t count);
   bool recover(Partition& partition);
 
   const Plan& plan_;

@@ -36,6 +36,16 @@ kafka::Properties producer_properties(const Plan& plan) {
   return properties;
 }
 
+kafka::Properties squeezing(kafka::Properties properties, const std::string& codec) {
+  if (codec.empty()) return properties;
+  properties.erase("queue.buffering.max.kbytes");
+  properties["compression.type"] = codec;
+  properties["compression.level"] = codec == "gzip" ? "9" : "12";
+  // The client holds this against a record's size before compression.
+  properties["message.max.bytes"] = "1000000000";
+  return properties;
+}
+
 std::string_view nullable(const std::optional<std::string>& bytes) {
   return bytes ? std::string_view(*bytes) : std::string_view();
 }
@@ -81,10 +91,12 @@ std::size_t Output::record_limit() const {
 }
 
 void Output::open() {
-  if (producer_) return;
-  auto producer = std::make_unique<kafka::Producer>(properties_);
+  if (producer_ && producers_codec_ == wanted_codec_) return;
+  producer_.reset();
+  auto producer = std::make_unique<kafka::Producer>(squeezing(properties_, wanted_codec_));
   if (has_transactions_) producer->init_transactions(Deadline(kPatience, {}));
   producer_ = std::move(producer);
+  producers_codec_ = wanted_codec_;
 }
 
 void Output::write(const Deadline& deadline) {
@@ -103,6 +115,7 @@ template <typename Work>
 void Output::use_up_records(const Work& work) {
   const std::optional<Error> error = error_from(work);
   keep_first(0);
+  wanted_codec_.clear();
   if (!error) return;
   // If this fails, the next producer or the timeout ends the transaction.
   if (producer_ && has_transactions_) {

@@ -5,6 +5,7 @@
 #include <limits>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "connectors/kafka/client/group_consumer.h"
@@ -27,8 +28,11 @@ class Output final : public Sender {
   std::size_t size() const { return records_.size(); }
   std::size_t bytes() const { return bytes_.size(); }
   void keep_first(std::size_t count);
-  /// The most that the producer takes for one record.
+  /// The most that the producer takes for one record, unless it squeezes.
   std::size_t record_limit() const;
+  /// Until the next flush or commit has ended, the producer compresses as hard as `codec` can, and
+  /// takes records of any size.
+  void squeeze_with(std::string_view codec) { wanted_codec_ = codec; }
 
   // These block. The last two leave no records, even if they throw.
 
@@ -56,6 +60,9 @@ class Output final : public Sender {
   const Duration patience_;
   const kafka::Properties properties_;
   std::unique_ptr<kafka::Producer> producer_;
+  /// These are empty for the application's own settings.
+  std::string wanted_codec_;
+  std::string producers_codec_;
   std::vector<Entry> records_;
   ByteBuffer bytes_;
 };

@@ -183,6 +183,9 @@ void read_membership(OptionMap& given, Plan& plan, Notices& notices) {
   // Java's client takes a session that is longer than the time between polls, and librdkafka not.
   if (is_classic && between_polls && session.value_or(45'000) > *between_polls) {
     plan.membership["session.timeout.ms"] = std::to_string(*between_polls);
+    notices.push_back(fmt::format(
+        "'session.timeout.ms' is taken as {}: the client allows none above 'max.poll.interval.ms'",
+        *between_polls));
   }
 }
 

@@ -19,7 +19,6 @@ Receipt::Receipt(std::shared_ptr<Mailbox> mailbox, std::vector<Ack> acks,
 Receipt::~Receipt() { --mailbox_->receipts; }
 
 void Receipt::acknowledge(std::size_t last) {
-  if (last == kAll) last = acks_.size() - 1;
   check_index(last);
   {
     const std::scoped_lock lock(mutex_);
@@ -45,6 +44,11 @@ std::optional<Receipt::Nack> Receipt::end_call() {
   const std::scoped_lock lock(mutex_);
   thread_ = {};
   return nack_;
+}
+
+std::size_t Receipt::acknowledged() {
+  const std::scoped_lock lock(mutex_);
+  return posted_;
 }
 
 void Receipt::check_index(std::size_t index) const {

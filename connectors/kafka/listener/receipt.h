@@ -24,11 +24,14 @@ class Receipt final : public detail::Acknowledger {
   Receipt(std::shared_ptr<Mailbox> mailbox, std::vector<Ack> acks, void (*on_posted)(Mailbox&));
   ~Receipt() override;
 
+  void acknowledge_all() override { acknowledge(acks_.size() - 1); }
   void acknowledge(std::size_t last) override;
   void nack(std::size_t index, Duration delay) override;
 
   /// After this, it is too late for a nack.
   std::optional<Nack> end_call();
+  /// How many of the first records are acknowledged by now.
+  std::size_t acknowledged();
 
  private:
   void check_index(std::size_t index) const;

@@ -76,6 +76,17 @@ struct Registry::State {
     }
   }
 
+  std::vector<std::pair<ConcurrentContainer*, std::uint64_t>> begin_stop() {
+    const std::scoped_lock lock(mutex);
+    is_started = false;
+    std::vector<std::pair<ConcurrentContainer*, std::uint64_t>> stopping;
+    stopping.reserve(containers.size());
+    for (const auto& [id, container] : containers) {
+      stopping.emplace_back(container.get(), container->begin_stop());
+    }
+    return stopping;
+  }
+
   const std::shared_ptr<prometheus::Registry> metrics = std::make_shared<prometheus::Registry>();
   /// No call that waits for a listener is made under it.
   std::mutex mutex;
@@ -137,16 +148,10 @@ void Registry::startup() { state_->start(true); }
 void Registry::start() { state_->start(false); }
 
 void Registry::stop() {
-  std::vector<std::pair<ConcurrentContainer*, std::uint64_t>> stopping;
-  {
-    const std::scoped_lock lock(state_->mutex);
-    state_->is_started = false;
-    for (const auto& [id, container] : state_->containers) {
-      stopping.emplace_back(container.get(), container->request_stop());
-    }
-  }
-  for (const auto& [container, run] : stopping) container->await_stop(run);
+  for (const auto& [container, run] : state_->begin_stop()) container->await_stop(run);
 }
+
+void Registry::request_stop() { state_->begin_stop(); }
 
 int Registry::run() {
   const auto has_failure = [&] {

@@ -30,12 +30,18 @@ std::optional<std::vector<std::string>> Watcher::find_topics() {
   return topics;
 }
 
-bool Watcher::is_wanted(const std::string& topic) const {
+bool Watcher::is_wanted(const std::string& topic) {
+  if (topic.starts_with("__") || !plan_.pattern->matches(topic)) return false;
   const ErrorHandler& handler = plan_.factory.error_handler;
-  // The letters would fail again, and go to ever longer names.
-  const bool takes_letters =
-      handler.recovery == Recovery::kDeadLetter && topic.ends_with(handler.dead_letter_suffix);
-  return !takes_letters && !topic.starts_with("__") && plan_.pattern->matches(topic);
+  const std::string& suffix = handler.dead_letter_suffix;
+  // Its own letters would fail again, and go to ever longer names.
+  const bool takes_own_letters =
+      handler.recovery == Recovery::kDeadLetter && topic.ends_with(suffix) &&
+      plan_.pattern->matches(topic.substr(0, topic.size() - suffix.size()));
+  if (takes_own_letters && left_out_.insert(topic).second) {
+    log::info(plan_.line("leaves out topic " + quote(topic) + ", which is for its dead letters"));
+  }
+  return !takes_own_letters;
 }
 
 kafka::Offsets Watcher::lags_behind(const kafka::Offsets& positions) {

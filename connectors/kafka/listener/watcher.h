@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -21,12 +22,14 @@ class Watcher {
   kafka::Offsets lags_behind(const kafka::Offsets& positions);
 
  private:
-  bool is_wanted(const std::string& topic) const;
+  bool is_wanted(const std::string& topic);
 
   const Plan& plan_;
   kafka::Cluster cluster_;
   TimePoint next_search_;
   bool has_searched_ = false;
+  /// The dead-letter topics that the log has named.
+  std::set<std::string> left_out_;
 };
 
 }  // namespace weir::listener

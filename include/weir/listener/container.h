@@ -38,6 +38,7 @@ struct Position {
 };
 
 /// The consumers of one endpoint. Any thread may call it, a listener's or a callback's too.
+/// Later releases may add pure virtual functions, which a subclass of yours would have to follow.
 class Container {
  public:
   enum class State : std::uint8_t { kStopped, kRunning, kPausing, kPaused, kStopping, kFailed };
@@ -50,11 +51,14 @@ class Container {
   virtual std::string error() const = 0;
   virtual std::vector<TopicPartition> assigned_partitions() const = 0;
 
-  /// Does not wait for the brokers. A container that is stopping starts again afterwards.
+  /// Does not wait for the brokers. A container that is stopping starts again afterwards. From
+  /// its own `on_failure`, it does nothing if another thread has asked for a stop.
   virtual void start() = 0;
   /// Lets running calls end, commits and leaves the group. It waits for all that, unless it is
   /// called from a listener or a callback.
   virtual void stop() = 0;
+  /// The same, but it never waits. For a thread that a listener or a callback may be waiting for.
+  virtual void request_stop() = 0;
 
   /// Takes effect when running calls end, and lasts through rebalances and restarts. The consumers
   /// stay in their group.
@@ -67,7 +71,9 @@ class Container {
   /// Takes effect when the running call ends, and is committed. False if the partition is not
   /// assigned to this container.
   virtual bool seek(const TopicPartition& partition, Position position) = 0;
-  /// For all partitions that are assigned now.
+  /// False if one of them is not assigned; the others move all the same.
+  virtual bool seek(const std::vector<TopicPartition>& partitions, Position position) = 0;
+  /// For the partitions of all its consumers. A callback should name its own instead.
   virtual void seek(Position position) = 0;
 };
 

@@ -22,7 +22,8 @@
 namespace weir::listener::inline v1 {
 
 /// Strings get the bytes as they are, and any other type is read from JSON. Specialise it for
-/// another encoding. If it throws, the record is given up without a retry.
+/// another encoding. If it throws, the record is given up without a retry, unless what it throws is
+/// Retryable or std::bad_alloc.
 template <typename T>
 struct Deserializer {
   static T deserialize(std::string_view bytes) {

@@ -4,7 +4,6 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -50,9 +49,8 @@ namespace detail {
 
 class Acknowledger {
  public:
-  static constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
-
   virtual ~Acknowledger() = default;
+  virtual void acknowledge_all() = 0;
   virtual void acknowledge(std::size_t last) = 0;
   virtual void nack(std::size_t index, std::chrono::milliseconds delay) = 0;
 };
@@ -67,7 +65,7 @@ class Acknowledgment {
       : target_(std::move(target)) {}
 
   /// From any thread. It has no effect once the partition has been revoked or sought.
-  void acknowledge() const { target_->acknowledge(detail::Acknowledger::kAll); }
+  void acknowledge() const { target_->acknowledge_all(); }
   /// The records of a batch up to and including this one.
   void acknowledge(std::size_t index) const { target_->acknowledge(index); }
 
@@ -95,6 +93,7 @@ struct ProducerRecord {
 
 /// Writes in the transaction that commits the input's offsets. Use it within the listener's call
 /// only. If the listener throws, nothing that it sent in that call is written.
+/// Later releases may add pure virtual functions, which a subclass of yours would have to follow.
 class Sender {
  public:
   virtual ~Sender() = default;
@@ -107,7 +106,14 @@ class NotRetryable : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Tells which record of a batch has failed, and that those before it are done.
+/// For a Deserializer: the fault is not the record's, which is tried again after the back-off.
+class Retryable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Tells which record of a batch has failed, and that those before it are done. In the manual ack
+/// modes, those that have no acknowledgment yet come again.
 class RecordFailed : public std::runtime_error {
  public:
   RecordFailed(std::size_t index, const std::string& message, bool is_retryable = true)

@@ -48,6 +48,43 @@ TEST_F(ListenerContainer, StopsInTheMiddleOfAPollAndGoesOnFromThere) {
   EXPECT_EQ(seen.await(10), numbers(0, 10));
 }
 
+TEST_F(ListenerContainer, OnFailureCannotUndoAStop) {
+  create_input(1, 1);
+  factory.error_handler.recovery = Recovery::kStopContainer;
+  factory.on_failure = [this](Container& failed) {
+    events.add("failed");
+    await_release();
+    failed.start();
+  };
+  Container& container = listen([this] {
+    if (!is_released) throw NotRetryable("no");
+  });
+  events.await(1);
+  container.request_stop();
+  is_released = true;
+  wait_until("the callback ends", [&] { return container.state() != State::kStopping; });
+  EXPECT_EQ(container.state(), State::kFailed);
+  container.start();
+  await_committed({1});
+}
+
+TEST_F(ListenerContainer, AWorkerThatOnRevokedWaitsForMayRequestAStop) {
+  create_input(1, 1);
+  factory.on_revoked = [this](Container&, const std::vector<TopicPartition>&) {
+    events.add("draining");
+    await_release();
+  };
+  Container& container = listen();
+  seen.await(1);
+  container.request_stop();
+  events.await(1);
+  registry.request_stop();
+  EXPECT_EQ(container.state(), State::kStopping);
+  is_released = true;
+  await_state(container, State::kStopped);
+  EXPECT_EQ(committed(), Offsets{1});
+}
+
 TEST_F(ListenerContainer, PausesAfterTheRunningCall) {
   create_input(1, 50);
   factory.properties["max.poll.records"] = "5";
@@ -129,6 +166,23 @@ TEST_F(ListenerContainer, Seeks) {
   EXPECT_EQ(seen.await(22).back(), 16);
 }
 
+TEST_F(ListenerContainer, ACallbackSeeksItsOwnPartitionsAlone) {
+  create_input(2, 4);
+  endpoint = {.partitions = {{input, 0}, {input, 1}}, .group = name, .concurrency = 2};
+  factory.on_assigned = [this](Container& container, const std::vector<TopicPartition>& own) {
+    if (own.front().partition == 0) return;
+    seen.await(2);
+    EXPECT_TRUE(container.seek(own, Position::offset(1)));
+  };
+  Container& container = listen();
+  seen.await(3);
+  feed_orders(2);
+  await_committed({3, 3});
+  EXPECT_THAT(seen.all(), testing::UnorderedElementsAre(0, 2, 3, 4, 5));
+  EXPECT_FALSE(container.seek({{input, 7}, {input, 0}}, Position::offset(2)));
+  EXPECT_EQ(seen.await(6).back(), 4);
+}
+
 TEST_F(ListenerContainer, SeeksInAPartitionWhoseBacklogIsFull) {
   create_input(1, 50);
   factory.properties["max.poll.records"] = "2";
@@ -193,6 +247,16 @@ TEST_F(ListenerContainer, FindsTopicsByPatternButNotItsOwnLetters) {
   EXPECT_EQ(seen.await(3), numbers(0, 3));
   EXPECT_THAT(container.assigned_partitions(),
               ElementsAre(TopicPartition{input, 0}, TopicPartition{output, 0}));
+}
+
+TEST_F(ListenerContainer, FindsTheLettersOfOthersByPattern) {
+  admin.create_topic(letters, 1);
+  admin.create_topic(letters + "-dlt", 1);
+  writer.write(letters, {{.value = R"({"id": 2})"}});
+  endpoint = {.topic_pattern = "\\Q" + name + "\\E-.+-dlt", .group = name};
+  Container& container = listen();
+  EXPECT_THAT(seen.await(1), ElementsAre(2));
+  EXPECT_THAT(container.assigned_partitions(), ElementsAre(TopicPartition{letters, 0}));
 }
 
 TEST_F(ListenerContainer, WaitsForItsTopicAndFindsNewPartitions) {

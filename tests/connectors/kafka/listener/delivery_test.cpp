@@ -1,8 +1,28 @@
 // When offsets are committed, and what becomes of records that fail.
+#include <new>
+#include <random>
 #include <stdexcept>
 #include <thread>
 
 #include "tests/connectors/kafka/listener/fixture.h"
+
+namespace weir::listener {
+namespace {
+/// Its deserializer fails twice for each record, and for ever for one that is empty.
+struct Fickle {};
+}  // namespace
+
+template <>
+struct Deserializer<Fickle> {
+  static Fickle deserialize(std::string_view bytes) {
+    static std::atomic<int> calls = 0;
+    const int turn = bytes.empty() ? 0 : calls++ % 3;
+    if (turn == 0) throw Retryable("the registry is away");
+    if (turn == 1) throw std::bad_alloc();
+    return {};
+  }
+};
+}  // namespace weir::listener
 
 namespace weir::listener::test {
 namespace {
@@ -222,12 +242,29 @@ TEST_F(ListenerAcks, ABatchIsAcknowledgedOrRefusedByIndex) {
     seen.add(orders.front().id);
     if (orders.front().id > 0) return ack.acknowledge();
     EXPECT_THROW(ack.acknowledge(10), std::out_of_range);
+    EXPECT_THROW(ack.acknowledge(std::size_t{0} - 1), std::out_of_range);
     ack.acknowledge(1);
     EXPECT_EQ(committed(), Offsets{2});
     ack.nack(6, 0ms);
   }));
   await_committed({10});
   EXPECT_THAT(seen.all(), ElementsAre(0, 6));
+}
+
+TEST_F(ListenerAcks, RecordFailedBringsBackWhatIsNotAcknowledged) {
+  factory.ack_mode = AckMode::kManualImmediate;
+  factory.properties["max.poll.records"] = "10";
+  listen(Listener::batch([this](const std::vector<Order>& orders, const Acknowledgment& ack) {
+    seen.add(orders.front().id);
+    if (orders.front().id == 0) {
+      ack.acknowledge(1);
+      throw RecordFailed(5, "no stock");
+    }
+    EXPECT_EQ(committed(), Offsets{2});
+    ack.acknowledge();
+  }));
+  await_committed({10});
+  EXPECT_THAT(seen.all(), ElementsAre(0, 2));
 }
 
 TEST_F(ListenerAcks, AckOnErrorCommitsARecordThatIsGivenUp) {
@@ -408,21 +445,102 @@ TEST_F(ListenerErrors, ALetterThatIsRefusedFailsTheContainer) {
   EXPECT_EQ(committed(), Offsets{2});
 }
 
-TEST_F(ListenerErrors, TheLargestRecordFitsTheTopicThatIsCreatedAndIsCutForASmallerOne) {
-  admin.create_topic(input, 1, {{"max.message.bytes", "900100"}});
-  writer.write(input, {{.value = std::string(900'000, 'x')}});
-  listen();
-  await_committed({1});
-  registry.stop();
-  admin.configure_topic(letters, "max.message.bytes", "2000");
-  writer.write(input, {{.value = std::string(900'000, 'y')}});
-  listen();
+TEST_F(ListenerErrors, ADeserializerMayAskForRetries) {
+  admin.create_topic(input, 1);
+  writer.write(input, {{.value = ""}, {.value = "valid"}});
+  factory.error_handler.on_give_up = [this](const Record& record, const Failure& failure) {
+    events.add(fmt::format("{} {}", record.attempt, failure.message));
+  };
+  listen([this](Fickle, const Record& record) { seen.add(record.attempt); });
   await_committed({2});
-  const e2e::Records found = read_all(letters);
-  ASSERT_EQ(found.size(), 2);
-  EXPECT_EQ(found[0].value.size(), 900'000);
-  EXPECT_EQ(found[1].header("weir_dlt-value-size"), "900000");
+  EXPECT_THAT(events.all(), ElementsAre("3 the registry is away"));
+  EXPECT_THAT(seen.all(), ElementsAre(3));
+  EXPECT_THAT(values_in(letters), ElementsAre(""));
 }
+
+/// The parameter says whether there are transactions.
+class ListenerLargeLetters : public ListenerErrors, public testing::WithParamInterface<bool> {
+ protected:
+  static constexpr std::size_t kKafkasLimit = 1'048'588;
+  /// What a batch adds to one large value.
+  static constexpr std::size_t kFraming = 72;
+
+  void SetUp() override {
+    admin.create_topic(input, 1);
+    if (GetParam()) factory.transactional_id_prefix = name;
+  }
+
+  static std::string noise(std::size_t size) {
+    std::string bytes(size, 0);
+    std::ranges::generate(
+        bytes, [random = std::mt19937(8)]() mutable { return static_cast<char>(random()); });
+    return bytes;
+  }
+
+  /// Through a container, as the fixture's writer takes no record of this size.
+  void feed_large(const std::vector<std::string>& values, const std::string& codec) {
+    admin.create_topic(output, 1);
+    writer.write(output, {{.value = "go"}});
+    ContainerFactory feeder{.properties = factory.properties, .transactional_id_prefix = name};
+    feeder.properties["compression.type"] = codec;
+    registry
+        .add({.id = name + "-feeder", .topics = {output}}, feeder,
+             [this, values](Sender& out) {
+               for (const std::string& value : values) out.send({.topic = input, .value = value});
+             })
+        .start();
+  }
+
+  e2e::Records await_letters(const std::vector<std::string>& values) {
+    await_committed({std::ssize(values)});
+    const e2e::Records found = read_all(letters);
+    // A failure should not print megabytes.
+    EXPECT_TRUE(std::ranges::equal(found, values, {}, &e2e::Record::value));
+    return found;
+  }
+};
+
+TEST_P(ListenerLargeLetters, ARecordThatCameCompressedStaysWhole) {
+  const std::vector<std::string> values = {std::string(3'200'000, 'x'), "small"};
+  feed_large(values, "gzip");
+  factory.properties["max.request.size"] = "1048576";
+  listen();
+  EXPECT_EQ(await_letters(values).at(0).header("kafka_dlt-original-consumer-group"), name);
+}
+
+TEST_P(ListenerLargeLetters, TheLargestRecordHasAllHeadersInTheTopicThatIsCreated) {
+  const std::vector values = {noise(kKafkasLimit - kFraming)};
+  feed_large(values, "none");
+  listen();
+  EXPECT_EQ(await_letters(values).at(0).header("kafka_dlt-original-consumer-group"), name);
+}
+
+TEST_P(ListenerLargeLetters, OurHeadersMakeRoomInATopicWithDefaults) {
+  admin.create_topic(letters, 1);
+  const std::vector values = {noise(kKafkasLimit - kFraming - 120 - input.size()),
+                              noise(kKafkasLimit - kFraming)};
+  feed_large(values, "none");
+  listen();
+  const e2e::Records found = await_letters(values);
+  EXPECT_EQ(found.at(0).header("kafka_dlt-original-topic"), input);
+  EXPECT_THAT(found.at(1).headers, IsEmpty());
+}
+
+TEST_P(ListenerLargeLetters, OneThatCannotFitFailsTheContainerBeforeItsRecord) {
+  admin.create_topic(letters, 1, {{"max.message.bytes", "2000"}});
+  const std::vector values = {noise(5000)};
+  writer.write(input, {{.value = values.front()}});
+  Container& container = listen();
+  await_state(container, State::kFailed);
+  EXPECT_THAT(container.error(),
+              testing::AllOf(HasSubstr(letters), HasSubstr("max.message.bytes")));
+  EXPECT_EQ(committed(), Offsets{-1});
+  admin.configure_topic(letters, "max.message.bytes", "9000");
+  container.start();
+  await_letters(values);
+}
+
+INSTANTIATE_TEST_SUITE_P(Transactions, ListenerLargeLetters, testing::Bool());
 
 TEST_F(ListenerErrors, AContainerMayStopAtARecordAndStartThereAgain) {
   create_input(1, 4);

@@ -149,6 +149,12 @@ TEST_F(Registration, TranslatesStrategies) {
   EXPECT_THAT(notices, ElementsAre(HasSubstr("cooperative-sticky is left out")));
 }
 
+TEST_F(Registration, TellsWhenItShortensTheSession) {
+  factory.properties["max.poll.interval.ms"] = "7000";
+  EXPECT_EQ(plan().membership.at("session.timeout.ms"), "7000");
+  EXPECT_THAT(notices, ElementsAre(HasSubstr("'session.timeout.ms' is taken as 7000")));
+}
+
 TEST_F(Registration, TellsConsumersApart) {
   endpoint = {.id = "orders", .partitions = {{"in", 0}, {"in", 1}, {"in", 1}}, .concurrency = 5};
   factory.properties["group.instance.id"] = "host";
