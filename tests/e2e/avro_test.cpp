@@ -6,6 +6,7 @@
 
 #include "tests/e2e/harness/fixture.h"
 #include "tests/e2e/harness/local_registry.h"
+#include "tests/e2e/harness/values.h"
 
 namespace weir::e2e {
 namespace {
@@ -66,12 +67,6 @@ class AvroJob : public EndToEnd {
     return query.output();
   }
 
-  Words values_in(const std::string& topic) {
-    Words values;
-    for (const Record& record : read_all(topic)) values.push_back(record.value);
-    return values;
-  }
-
   LocalRegistry registry;
   /// Of each message in the input.
   std::string prefix;
@@ -105,8 +100,8 @@ TEST_P(EitherAvro, R1BadRecordsAreNamedOrKeptOnceThroughKills) {
   make_bounded();
   expect_exit(start(), 0);
 
-  EXPECT_THAT(values_in(output), ElementsAreArray(expected));
-  EXPECT_THAT(values_in(errors), ElementsAreArray(letters));
+  EXPECT_THAT(values_of(read_all(output)), ElementsAreArray(expected));
+  EXPECT_THAT(values_of(read_all(errors)), ElementsAreArray(letters));
   EXPECT_THAT(read_all(errors).back().header("kafka_dlt-exception-message").value_or(""),
               HasSubstr("column 'k': invalid UTF-8"));
 }
@@ -144,7 +139,7 @@ TEST_F(AvroJob, ARegistryThatIsDownHoldsUpRecordsButNotCheckpoints) {
   next.await("both rows are out", [&] { return visible().size() == 2; });
   EXPECT_EQ(next.metric(kRestarts), 0);
   EXPECT_EQ(next.stop(), 0);
-  EXPECT_THAT(values_in(output), ElementsAreArray(expected));
+  EXPECT_THAT(values_of(read_all(output)), ElementsAreArray(expected));
 }
 
 TEST_F(AvroJob, KeysAndValuesAreRegisteredUnderTheTopicsSubjects) {
@@ -193,7 +188,7 @@ TEST_F(AvroJob, ALoginThatIsRefusedStopsTheJobAndSkipsNothing) {
   expect_exit(start(), 1, {"401"});
   job.source["avro-confluent.bearer-auth.token"] = "right";
   expect_exit(start(), 0);
-  EXPECT_THAT(values_in(output), ElementsAreArray(expected));
+  EXPECT_THAT(values_of(read_all(output)), ElementsAreArray(expected));
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "tests/e2e/harness/fixture.h"
+#include "tests/e2e/harness/values.h"
 
 namespace weir::e2e {
 namespace {
@@ -45,12 +46,6 @@ class Debezium : public EndToEnd {
     Records records;
     for (const std::string& value : values) records.push_back({.value = value});
     writer.write(input, records);
-  }
-
-  Words values_in(const std::string& topic) {
-    Words values;
-    for (const Record& record : read_all(topic)) values.push_back(record.value);
-    return values;
   }
 
   /// Declares `keyed`, which is `orders` with a key and more columns, and an upsert table `latest`
@@ -141,7 +136,7 @@ TEST_F(Debezium, R1ChangesStayInOrderAndBadRecordsAreKeptOnceThroughKillsAndResc
   expect_exit(start(), 0, {"to keep updates in order"});
 
   EXPECT_EQ(replayed(), model);
-  EXPECT_THAT(values_in(errors), ElementsAreArray(letters));
+  EXPECT_THAT(values_of(read_all(errors)), ElementsAreArray(letters));
   EXPECT_THAT(read_all(errors).back().header("kafka_dlt-exception-message").value_or(""),
               HasSubstr(R"(column 'id': "x" is not a valid BIGINT)"));
 }
@@ -171,7 +166,7 @@ TEST_F(Debezium, AnUpdateOfAMirroredRowIsOneUpsertAndNeedsNoState) {
   job.statement = keyed_tables("o BIGINT METADATA FROM 'offset' VIRTUAL, ", "id") +
                   "INSERT INTO latest SELECT id, k, CAST(o AS STRING) FROM keyed";
   expect_exit(start({.parallelism = 2}), 0);
-  EXPECT_THAT(values_in(output), ElementsAre(row(1, "a", "0"), row(1, "b", "1"), ""));
+  EXPECT_THAT(values_of(read_all(output)), ElementsAre(row(1, "a", "0"), row(1, "b", "1"), ""));
   Weir& plan = weir({"explain", "job.sql"});
   EXPECT_EQ(plan.wait(), 0);
   EXPECT_THAT(plan.output(), AllOf(HasSubstr("upsert:latest"), Not(HasSubstr("normalize"))));
@@ -232,7 +227,7 @@ TEST_F(Debezium, UpsertsAreWrittenWithTheRowsThatTheyReplace) {
       "CREATE TABLE b (PRIMARY KEY (id) NOT ENFORCED) LIKE copies; INSERT INTO b SELECT * FROM a",
       input, broker_address());
   expect_exit(start(), 0);
-  EXPECT_THAT(values_in(output),
+  EXPECT_THAT(values_of(read_all(output)),
               ElementsAre(change("", row(1, "a", "")), change(row(1, "a", ""), ""),
                           change("", row(1, "b", "")), change(row(1, "b", ""), "")));
 }
@@ -256,7 +251,7 @@ TEST_F(Debezium, AnUpdateWhoseEventTimeIsBadGoesAsAWhole) {
   EXPECT_EQ(replayed(), (Rows{{"1", at(1, "2020-01-01 00:00:00")},
                               {"2", at(2, "2020-01-01 00:00:01")},
                               {"3", at(3, "2020-01-01 00:00:02")}}));
-  EXPECT_THAT(values_in(errors), UnorderedElementsAre(bad[0], bad[1]));
+  EXPECT_THAT(values_of(read_all(errors)), UnorderedElementsAre(bad[0], bad[1]));
 }
 
 TEST_F(Debezium, AChangelogPassesThroughFilesInOrder) {

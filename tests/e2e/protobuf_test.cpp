@@ -43,12 +43,6 @@ class Protobuf : public OnCluster {
   }
 
   void write(const std::string& value) { writer.write(input, {{.value = value}}); }
-
-  Words values_in(const std::string& topic) {
-    Words values;
-    for (const Record& record : read_all(topic)) values.push_back(record.value);
-    return values;
-  }
 };
 
 TEST_F(Protobuf, R1BadRecordsAreKeptOnceThroughKillsAndSpoilNoOther) {
@@ -83,10 +77,10 @@ TEST_F(Protobuf, R1BadRecordsAreKeptOnceThroughKillsAndSpoilNoOther) {
   make_bounded();
   expect_exit(start(), 0);
 
-  EXPECT_THAT(values_in(output), ElementsAreArray(copies));
+  EXPECT_THAT(values_of(read_all(output)), ElementsAreArray(copies));
   EXPECT_EQ(read_all(output).front().key, "\x0a\x01k");
   EXPECT_EQ(registry.versions(output + "-value").size(), 1);
-  EXPECT_THAT(values_in(errors), ElementsAreArray(letters));
+  EXPECT_THAT(values_of(read_all(errors)), ElementsAreArray(letters));
   EXPECT_THAT(read_all(errors).back().header("kafka_dlt-exception-message").value_or(""),
               HasSubstr(R"(column 'k': '\xff' is not valid UTF-8)"));
 }
@@ -118,7 +112,7 @@ TEST_F(Protobuf, SchemaFilesTravelWithTheJob) {
   write(order(2));
   successor.await("the next row is copied", [&] { return visible().size() == 2; });
   result_of({"stop", "copy"});
-  EXPECT_THAT(values_in(output), ElementsAre(order(1), order(2)));
+  EXPECT_THAT(values_of(read_all(output)), ElementsAre(order(1), order(2)));
 
   expect_exit(verb(run_words(1)), 2, {"names 'protos/order.proto', which does not exist"});
 }

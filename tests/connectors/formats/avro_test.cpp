@@ -10,7 +10,7 @@
 #include "connectors/formats/avro/derived_schema.h"
 #include "connectors/formats/registry/framing.h"
 #include "runtime/table/format_waits.h"
-#include "sql/parser/grammar.h"
+#include "tests/connectors/formats/columns.h"
 #include "tests/connectors/formats/harness.h"
 #include "tests/connectors/formats/random_rows.h"
 #include "tests/e2e/harness/local_registry.h"
@@ -21,12 +21,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using Texts = std::vector<std::string>;
-
-Schema schema_of(const std::string& columns) {
-  const std::string text = "ROW<" + columns + ">";
-  sql::TokenStream tokens(text, {});
-  return *sql::parse_type(tokens).children;
-}
 
 std::string from_hex(std::string_view hex) {
   std::string bytes;

@@ -6,19 +6,13 @@
 
 #include "base/text.h"
 #include "runtime/table/text_format.h"
-#include "sql/parser/grammar.h"
+#include "tests/connectors/formats/columns.h"
 #include "tests/connectors/formats/harness.h"
 
 namespace weir {
 namespace {
 
 using Texts = std::vector<std::string>;
-
-Schema schema_of(const std::string& columns) {
-  const std::string text = "ROW<" + columns + ">";
-  sql::TokenStream tokens(text, {});
-  return *sql::parse_type(tokens).children;
-}
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
   for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
