@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tests/e2e/harness/fixture.h"
+#include "tests/e2e/harness/values.h"
 
 namespace weir::e2e {
 namespace {
@@ -32,12 +33,6 @@ std::int64_t big_endian(const std::optional<std::string>& bytes) {
   std::int64_t number = 0;
   for (const char byte : bytes.value()) number = number << 8 | static_cast<unsigned char>(byte);
   return number;
-}
-
-std::vector<std::string> values_of(const Records& records) {
-  std::vector<std::string> values;
-  for (const Record& record : records) values.push_back(record.value);
-  return values;
 }
 
 class Sink : public EndToEnd {
