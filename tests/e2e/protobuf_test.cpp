@@ -7,6 +7,7 @@
 
 #include "tests/e2e/harness/cluster.h"
 #include "tests/e2e/harness/local_registry.h"
+#include "tests/e2e/harness/values.h"
 
 namespace weir::e2e {
 namespace {
