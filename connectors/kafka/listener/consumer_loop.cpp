@@ -194,8 +194,9 @@ void ConsumerLoop::poll() {
   do {
     kafka::GroupConsumer::Event event = consumer_.poll();
     may_have_more_ = !std::holds_alternative<std::monostate>(event);
+    if (std::holds_alternative<kafka::Received>(event)) ++in_hand;
     std::visit([&](auto& each) { take(std::move(each)); }, event);
-  } while (may_have_more_ && ++in_hand < plan_.max_poll_records && !stop_.stop_requested());
+  } while (may_have_more_ && in_hand < plan_.max_poll_records && !stop_.stop_requested());
 }
 
 void ConsumerLoop::take(kafka::Received record) {
