@@ -57,15 +57,21 @@ function(weir_library name)
   endif()
 endfunction()
 
-# weir_shares_abseil_tables(SOURCE...)
-# For sources that see libprotobuf's hash tables. Under ASan, Abseil's headers give those another
-# layout than the library has, and under UBSan's checks for null GCC cannot compile them.
-function(weir_shares_abseil_tables)
+# weir_shares_protobuf_objects(SOURCE...)
+# For sources that see objects made inside libprotobuf. Its headers give hash tables (under ASan)
+# and messages (under TSan) another layout than the library has, and under UBSan's checks for null
+# GCC cannot compile them. The sources stay instrumented.
+function(weir_shares_protobuf_objects)
   if(WEIR_SANITIZE MATCHES "address|undefined")
-    set_source_files_properties(${ARGN} PROPERTIES
-      COMPILE_OPTIONS "-DNDEBUG_SANITIZER;-fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute"
-      SKIP_PRECOMPILE_HEADERS ON)
+    set(options -DNDEBUG_SANITIZER -fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute)
+  elseif(WEIR_SANITIZE MATCHES "thread")
+    set(options "--include=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/protobuf_under_tsan.h")
+  else()
+    return()
   endif()
+  set_source_files_properties(${ARGN} PROPERTIES
+    COMPILE_OPTIONS "${options}"
+    SKIP_PRECOMPILE_HEADERS ON)
 endfunction()
 
 # weir_proto_library(NAME PROTOS file... [PUBLIC target...])

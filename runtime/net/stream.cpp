@@ -54,11 +54,16 @@ std::string method_of(std::string_view service) { return fmt::format("/weir.{}/T
 
 std::string read_pem(const std::string& path) { return read_file(path, kLargestPem); }
 
-void free_sent_message(void* message) { delete static_cast<std::string*>(message); }
+/// On any thread: gRPC counts the references to a message with atomics that TSan cannot see.
+void free_sent_message(void* message) {
+  if (__tsan_acquire != nullptr) __tsan_acquire(message);
+  delete static_cast<std::string*>(message);
+}
 
 grpc::ByteBuffer to_buffer(std::string message) {
   auto* owned = new std::string(std::move(message));
   const grpc::Slice slice(owned->data(), owned->size(), free_sent_message, owned);
+  if (__tsan_release != nullptr) __tsan_release(owned);
   return {&slice, 1};
 }
 

@@ -3,4 +3,4 @@ weir_library(weir_protobuf_schema UNOPTIMISED
   SOURCES definition.cpp descriptors.cpp message_names.cpp type_places.cpp
   PUBLIC weir_table
   PRIVATE protobuf::libprotobuf)
-weir_shares_abseil_tables(definition.cpp descriptors.cpp)
+weir_shares_protobuf_objects(definition.cpp descriptors.cpp message_names.cpp type_places.cpp)

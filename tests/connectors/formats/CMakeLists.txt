@@ -5,7 +5,7 @@ weir_test(formats_test
 weir_test(protobuf_test
   SOURCES protobuf_reference.cpp protobuf_schema_test.cpp protobuf_test.cpp
   LIBRARIES weir_formats weir_sql_parser local_registry protobuf::libprotobuf)
-weir_shares_abseil_tables(protobuf_reference.cpp)
+weir_shares_protobuf_objects(protobuf_reference.cpp)
 
 weir_test(registry_test SOURCES registry_test.cpp LIBRARIES weir_registry e2e_harness local_registry)
 
