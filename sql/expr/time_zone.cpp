@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <mutex>
 #include <stdexcept>
 
 #include "base/text.h"
@@ -23,6 +24,13 @@ std::optional<std::int64_t> parse_offset(std::string_view text) {
   if (clock && digits.size() <= 2) *clock *= 100;
   if (!clock || *clock > 1800 || *clock % 100 >= 60) return std::nullopt;
   return (text[0] == '-' ? -60 : 60) * ((*clock / 100 * 60) + (*clock % 100));
+}
+
+/// libstdc++ expands a zone's rules on demand, under a lock of its own that TSan cannot see.
+std::chrono::sys_info period_at(const std::chrono::time_zone& rules, std::int64_t second) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  return rules.get_info(std::chrono::sys_seconds(std::chrono::seconds(second)));
 }
 
 }  // namespace
@@ -66,8 +74,7 @@ std::int64_t TimeZone::offset_seconds_at(Int128 instant) {
   if (rules_ == nullptr) return offset_;
   const std::int64_t second = floor_divide(instant, kNanosPerSecond);
   if (second < begin_ || second >= end_) {
-    const std::chrono::sys_info period =
-        rules_->get_info(std::chrono::sys_seconds(std::chrono::seconds(second)));
+    const std::chrono::sys_info period = period_at(*rules_, second);
     offset_ = period.offset.count();
     begin_ = period.begin.time_since_epoch().count();
     end_ = period.end.time_since_epoch().count();
