@@ -48,7 +48,8 @@ std::size_t display_width(std::string_view text) {
 
 /// Room for any value of a type of fixed size, and for usual ones of the others.
 std::size_t usual_width(const DataType& type) {
-  const std::size_t fraction = type.precision > 0 ? type.precision + 1 : 0;
+  const std::size_t fraction =
+      type.precision > 0 ? static_cast<std::size_t>(type.precision) + 1 : 0;
   switch (type.id) {
     case TypeId::kBoolean:
       return 5;
