@@ -503,8 +503,10 @@ TEST_F(Sink, AFullProducerQueueOnlySlowsABackfill) {
   peaks.push_back(peak_memory_of_child());
   EXPECT_EQ(run.stop(), 0);
   EXPECT_THAT(run.log(), Not(HasSubstr("restarts in")));
+#ifndef __SANITIZE_ADDRESS__  // ASan holds on to freed memory.
   // The rows alone come to 130 MiB, and to several times that in the client.
   EXPECT_LT(peaks.back(), peaks.front() + 48) << testing::PrintToString(peaks);
+#endif
   RecordProperty("peak_mebibytes", testing::PrintToString(peaks));
   // One transaction, whose end takes an offset.
   EXPECT_EQ(admin.end_offsets(output, Isolation::kCommitted), Offsets{kRows + 1});
