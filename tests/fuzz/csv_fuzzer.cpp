@@ -17,7 +17,8 @@ std::vector<Table> tables() {
   const Schema texts = {{"id", text}, {"name", text}};
   const Schema nested = {{"a", DataType::array(number)},
                          {"r", DataType::row({{"x", number}, {"y", text}})}};
-  return {{*format, scalar_columns(), {{"null-literal", ""}}},
+  // No value that is read is written as this literal. Empty BYTES would be written as ''.
+  return {{*format, scalar_columns(), {{"null-literal", "?"}}},
           {*format, texts},
           {*format, texts, {{"escape-character", "\\"}, {"field-delimiter", "¦"}}},
           {*format,
