@@ -7,6 +7,7 @@
 
 #include "tests/api/libraries.h"
 #include "tests/e2e/harness/cluster.h"
+#include "tests/e2e/harness/values.h"
 
 namespace weir::e2e {
 namespace {
@@ -26,11 +27,7 @@ Words sorted(Words words) {
   return words;
 }
 
-Words values_of(const Records& records) {
-  Words values;
-  for (const Record& record : records) values.push_back(record.value);
-  return sorted(values);
-}
+Words sorted_values_of(const Records& records) { return sorted(values_of(records)); }
 
 Words operator+(Words words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
@@ -104,7 +101,7 @@ class CppJob : public OnCluster {
     run.await("every word is counted", [&] { return visible().size() >= fed.size(); });
     Records seen = visible();
     for (Record& record : seen) record.value = record.key.value_or("") + " " + record.value;
-    EXPECT_EQ(values_of(seen), values_of(fed));
+    EXPECT_EQ(sorted_values_of(seen), sorted_values_of(fed));
   }
 
  private:
@@ -237,7 +234,7 @@ TEST_F(CppJob, KafkaRecordsReachTheDeserializerAndBadOnesFollowThePolicy) {
   const Words arguments = topics() + Words{"--read", "records", "--commit", "no"};
   expect_exit(run_job("copy", arguments), 1, {"partition 2, offset 1: that is bad"});
   expect_exit(run_job("copy", arguments + Words{"--value", "skip"}), 0, {"rejected 1 record"});
-  Words values = values_of(read_all(output));
+  Words values = sorted_values_of(read_all(output));
   values.erase(std::ranges::unique(values).begin(), values.end());
   EXPECT_THAT(values, ElementsAre("2@0 k 1000", "2@2 - 3000"));
   EXPECT_THAT(admin.group_offsets(input, input), ElementsAre(-1, -1, -1, -1));
@@ -253,7 +250,7 @@ TEST_F(CppJob, KafkaRecordsCarryHeadersTimestampsAndTopics) {
   writer.write(input, {{.value = "a", .headers = {{"x", "1"}, {"y", std::nullopt}, {"x", ""}}},
                        {.value = "b"}});
   expect_exit(run_job("route", topics()), 0);
-  EXPECT_THAT(values_of(read_all(output + "-a")), ElementsAre("a x=1 y=null x="));
+  EXPECT_THAT(sorted_values_of(read_all(output + "-a")), ElementsAre("a x=1 y=null x="));
   const Record record = read_all(output + "-b").at(0);
   EXPECT_EQ(record.timestamp, 1000);
   EXPECT_EQ(record.headers, (Headers{{"h", "b"}, {"h", std::nullopt}}));
@@ -302,7 +299,7 @@ TEST_F(CppJob, FraudDetectionAlertsAlthoughPartitionsAreSilent) {
       input, {{.value = "ada,90000,12000"}, {.value = "ada,50,11000"}, {.value = "bob,700,30000"}});
   Weir& run = run_library(library("fraud-detection"), topics(), {.parallelism = 2});
   run.await("there is an alert", [&] { return !visible().empty(); });
-  EXPECT_THAT(values_of(visible()), ElementsAre("ada,90000,12000 after ada,50,11000"));
+  EXPECT_THAT(sorted_values_of(visible()), ElementsAre("ada,90000,12000 after ada,50,11000"));
   writer.write(input, {{.value = "bob,1,5", .partition = 3}});
   run.await("it is printed", [&] { return run.output() == "late: bob,1,5\n"; });
   EXPECT_EQ(run.stop(), 0);
@@ -355,9 +352,9 @@ TEST_F(CppJob, WindowsAndTimersGiveTheSameOutputThroughRescalesAndAKill) {
   const std::string unscaled = output + "-unscaled";
   admin.create_topic(unscaled, 1);
   finish(run_job("windows", topics(unscaled), {.arguments = {"-D", "pipeline.name=unscaled"}}));
-  const Words expected = values_of(read_all(unscaled));
+  const Words expected = sorted_values_of(read_all(unscaled));
   EXPECT_GT(expected.size(), 3000);
-  EXPECT_EQ(values_of(read_all(output)), expected);
+  EXPECT_EQ(sorted_values_of(read_all(output)), expected);
 }
 
 TEST_F(CppJob, O3ABoundedAlignedReadFlushesItsWindowsAndCommits) {
@@ -373,7 +370,7 @@ TEST_F(CppJob, O3ABoundedAlignedReadFlushesItsWindowsAndCommits) {
   wait_until("the abort is written", [&] { return !admin.has_open_transaction(input); });
 
   expect_exit(run_job("bounded-windows", topics(), {.parallelism = 2}), 0);
-  EXPECT_EQ(values_of(read_all(output)), (Words{"a 0-60000 2", "a 60000-120000 1"}));
+  EXPECT_EQ(sorted_values_of(read_all(output)), (Words{"a 0-60000 2", "a 60000-120000 1"}));
   EXPECT_EQ(admin.group_offsets(input, input), admin.end_offsets(input));
 }
 

@@ -9,7 +9,7 @@
 #include "runtime/data/items.h"
 #include "runtime/data/temporal.h"
 #include "runtime/table/changelog_format.h"
-#include "sql/parser/grammar.h"
+#include "tests/connectors/formats/columns.h"
 #include "tests/connectors/formats/harness.h"
 
 namespace weir {
@@ -24,9 +24,7 @@ using Texts = std::vector<std::string>;
 const OptionMap kWithSchema = {{"schema-include", "true"}};
 
 TableFormat debezium_table(const std::string& columns, OptionMap options = {}) {
-  const std::string text = "ROW<" + columns + ">";
-  sql::TokenStream tokens(text, {});
-  return {"debezium-json", *sql::parse_type(tokens).children, std::move(options)};
+  return {"debezium-json", schema_of(columns), std::move(options)};
 }
 
 DecodedRows decode_all(Decoder& decoder, const Texts& messages) {

@@ -12,7 +12,7 @@
 #include "runtime/data/row_batch.h"
 #include "runtime/table/format_waits.h"
 #include "runtime/table/job_files.h"
-#include "sql/parser/grammar.h"
+#include "tests/connectors/formats/columns.h"
 #include "tests/connectors/formats/harness.h"
 
 namespace weir {
@@ -29,10 +29,8 @@ class ProtobufTables : public testing::Test {
 
   /// `columns` are as in CREATE TABLE. The schema is m.proto, unless the options name another.
   static TableFormat table(const std::string& columns, OptionMap options = {}) {
-    const std::string row = "ROW<" + columns + ">";
-    sql::TokenStream tokens(row, {});
     options.try_emplace("schema-file", "m.proto");
-    return {"protobuf", *sql::parse_type(tokens).children, std::move(options)};
+    return {"protobuf", schema_of(columns), std::move(options)};
   }
 
   /// For each message its row, the cause of its rejection, or "".

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "tests/connectors/kafka/listener/fixture.h"
+#include "tests/e2e/harness/values.h"
 
 namespace weir::listener {
 namespace {
@@ -309,12 +310,6 @@ class ListenerErrors : public Listening {
       seen.add(order.id);
     };
   }
-
-  std::vector<std::string> values_in(const std::string& topic) {
-    std::vector<std::string> values;
-    for (const e2e::Record& record : read_all(topic)) values.push_back(record.value);
-    return values;
-  }
 };
 
 TEST_F(ListenerErrors, ARecordIsRetriedAndThenGoesToTheDeadLetterTopic) {
@@ -431,7 +426,7 @@ TEST_F(ListenerErrors, ARecordWaitsUntilItsLetterIsWritten) {
   proxy.heal();
   await_committed({3});
   EXPECT_EQ(events.all().size(), 3);
-  EXPECT_THAT(values_in(letters), ElementsAre(R"({"id": 1})"));
+  EXPECT_THAT(values_of(read_all(letters)), ElementsAre(R"({"id": 1})"));
 }
 
 TEST_F(ListenerErrors, ALetterThatIsRefusedFailsTheContainer) {
@@ -455,7 +450,7 @@ TEST_F(ListenerErrors, ADeserializerMayAskForRetries) {
   await_committed({2});
   EXPECT_THAT(events.all(), ElementsAre("3 the registry is away"));
   EXPECT_THAT(seen.all(), ElementsAre(3));
-  EXPECT_THAT(values_in(letters), ElementsAre(""));
+  EXPECT_THAT(values_of(read_all(letters)), ElementsAre(""));
 }
 
 /// The parameter says whether there are transactions.
@@ -573,7 +568,7 @@ TEST_F(ListenerErrors, ABatchNamesItsBadRecord) {
   }));
   await_committed({7});
   EXPECT_THAT(seen.all(), ElementsAre(0, 1, 2, 3, 5));
-  EXPECT_THAT(values_in(letters), ElementsAre("garbage", R"({"id": 4})"));
+  EXPECT_THAT(values_of(read_all(letters)), ElementsAre("garbage", R"({"id": 4})"));
 }
 
 TEST_F(ListenerErrors, AnyOtherExceptionFailsTheWholeBatch) {
@@ -642,7 +637,7 @@ TEST_F(ListenerTransactions, WhatAFailedCallSentIsNotWritten) {
   });
   fed.erase(fed.begin() + 9);
   expect_copied_once();
-  EXPECT_THAT(values_in(letters), ElementsAre(R"({"id": 9})"));
+  EXPECT_THAT(values_of(read_all(letters)), ElementsAre(R"({"id": 9})"));
 }
 
 TEST_F(ListenerTransactions, ABatchThatFailsHalfwayIsWrittenOnce) {
@@ -654,7 +649,7 @@ TEST_F(ListenerTransactions, ABatchThatFailsHalfwayIsWrittenOnce) {
   }));
   fed.erase(fed.begin() + 9);
   expect_copied_once();
-  EXPECT_THAT(values_in(letters), ElementsAre(R"({"id": 9})"));
+  EXPECT_THAT(values_of(read_all(letters)), ElementsAre(R"({"id": 9})"));
 }
 
 class ListenerLostCommits : public ListenerTransactions,
