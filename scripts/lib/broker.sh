@@ -25,6 +25,7 @@ controller.quorum.voters=$voters
 log.dirs=$data
 
 default.replication.factor=$replicas
+min.insync.replicas=$in_sync
 offsets.topic.replication.factor=$replicas
 transaction.state.log.replication.factor=$replicas
 transaction.state.log.min.isr=$in_sync

@@ -1,7 +1,7 @@
 # Black-box tests: the weir program, mostly against a real broker. Nothing here links Weir's own code.
 add_library(e2e_harness STATIC
-  harness/kafka.cpp harness/process.cpp harness/proxy.cpp harness/scenario.cpp
-  harness/secure_broker.cpp)
+  harness/broker_process.cpp harness/checker.cpp harness/kafka.cpp harness/process.cpp
+  harness/proxy.cpp harness/scenario.cpp harness/secure_broker.cpp)
 target_link_libraries(e2e_harness PUBLIC weir_common PRIVATE PkgConfig::rdkafka fmt::fmt)
 target_compile_options(e2e_harness PRIVATE -O1)
 weir_enable_warnings(e2e_harness)

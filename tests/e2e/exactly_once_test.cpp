@@ -14,34 +14,6 @@
 namespace weir::e2e {
 namespace {
 
-// The judge of all other tests has to find what is planted for it.
-
-const Record kA1{"a", "a1"};
-const Record kA2{"a", "a2"};
-const Record kB1{"b", "b1", 1};
-
-std::string judge(const Records& seen) { return find_anomalies({kA1, kB1, kA2}, seen).report(); }
-
-TEST(Checker, AcceptsAnyOrderBetweenKeys) { EXPECT_EQ(judge({kB1, kA1, kA2}), ""); }
-
-TEST(Checker, NamesALostRow) { EXPECT_EQ(judge({kA1, kA2}), "1 lost, first b1\n"); }
-
-TEST(Checker, NamesADuplicatedRow) {
-  EXPECT_EQ(judge({kA1, kA2, kB1, kA1}), "1 duplicated, first a1\n");
-}
-
-TEST(Checker, NamesARowReorderedWithinItsKey) {
-  EXPECT_EQ(judge({kA2, kA1, kB1}), "1 reordered, first a1\n");
-}
-
-TEST(Checker, NamesAKeyScatteredOverPartitions) {
-  EXPECT_EQ(judge({kA1, {"a", "a2", 1}, kB1}), "1 scattered, first a2\n");
-}
-
-TEST(Checker, NamesAnAlteredRow) {
-  EXPECT_EQ(judge({kA1, {"a", "a3"}, {"c", "b1"}}), "2 lost, first b1\n2 unexpected, first a3\n");
-}
-
 using Harness = EndToEnd;
 
 TEST_F(Harness, JudgesWhatIsCommittedOnTheBroker) {

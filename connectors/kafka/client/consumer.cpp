@@ -235,12 +235,18 @@ Consumer::Consumer(Properties properties, Isolation isolation, std::function<voi
 
 Consumer::~Consumer() = default;
 
-void Consumer::assign(const Offsets& starts) {
+void Consumer::assign(const Offsets& starts, const std::map<TopicPartition, std::int32_t>& epochs) {
   for (const auto& [partition, offset] : starts) {
     state_->indexes.try_emplace(partition, state_->indexes.size());
     if (state_->pausing == Pausing::kOn) state_->open_lane(partition);
   }
-  state_->check(rd_kafka_incremental_assign(state_->handle.get(), to_list(starts).get()));
+  const PartitionList list = to_list(starts);
+  for (rd_kafka_topic_partition_t& entry : std::span(list->elems, list->cnt)) {
+    if (const auto epoch = epochs.find({entry.topic, entry.partition}); epoch != epochs.end()) {
+      rd_kafka_topic_partition_set_leader_epoch(&entry, epoch->second);
+    }
+  }
+  state_->check(rd_kafka_incremental_assign(state_->handle.get(), list.get()));
 }
 
 void Consumer::release(const TopicPartition& partition) {

@@ -81,8 +81,10 @@ class Consumer {
            Pausing pausing = Pausing::kOff);
   ~Consumer();
 
-  /// Starts reading partitions, or moves within ones that have been released.
-  void assign(const Offsets& starts);
+  /// Starts reading partitions, or moves within ones that have been released. `epochs` has the
+  /// leader epoch of the record before a start, where that is known: if the log has lost that
+  /// record since, a poll reports the gap.
+  void assign(const Offsets& starts, const std::map<TopicPartition, std::int32_t>& epochs = {});
   void release(const TopicPartition& partition);
   /// Needs Pausing::kOn. Polls pass over a paused partition, and what was fetched of it is kept.
   /// Resuming does not call `on_ready`.

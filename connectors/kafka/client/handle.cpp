@@ -23,6 +23,10 @@ Properties with_defaults(rd_kafka_type_t type, Properties properties) {
   properties.try_emplace("client.id", "weir");
   properties.try_emplace("allow.auto.create.topics", "false");
   properties.try_emplace("enable.metrics.push", "false");
+  // As Java's client does. A broker that freezes holds its partitions up for this long.
+  const std::int64_t fetch_wait = number_in(properties, "fetch.wait.max.ms").value_or(0);
+  properties.try_emplace("socket.timeout.ms", std::to_string(std::clamp<std::int64_t>(
+                                                  fetch_wait + 1000, 30'000, 300'000)));
 
   const std::int64_t backoff = number_in(properties, "reconnect.backoff.ms").value_or(100);
   const std::int64_t longest = number_in(properties, "reconnect.backoff.max.ms")

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/little_endian.h"
@@ -9,10 +11,11 @@
 namespace weir::kafka {
 namespace {
 
+constexpr std::string_view kMagic = "WEIRREDO";
 constexpr std::uint32_t kFormatVersion = 1;
 
 std::string file_header() {
-  std::string header = "WEIRREDO";
+  std::string header(kMagic);
   append_little_endian(header, kFormatVersion);
   return header;
 }
@@ -59,9 +62,16 @@ AttachedFile SegmentWriter::seal() {
 
 SegmentReader::SegmentReader(const std::string& path) : file_(File::open_for_reading(path)) {
   const std::string expected = file_header();
-  if (file_.read(expected.size()) != expected) {
-    throw PermanentError(quote_path(path) + " is not a redo segment that this Weir can read");
+  const std::string header = file_.read(expected.size());
+  if (header == expected) return;
+  if (header.size() < expected.size() || !header.starts_with(kMagic)) {
+    throw PermanentError(quote_path(path) + " is not a redo segment");
   }
+  throw PermanentError(
+      fmt::format("the redo segment {} has format version {} and this Weir reads up to version {}: "
+                  "run a newer one",
+                  quote_path(path), read_little_endian<std::uint32_t>(header.substr(kMagic.size())),
+                  kFormatVersion));
 }
 
 std::optional<std::string> SegmentReader::next_block() {

@@ -23,6 +23,14 @@ Properties reading_properties(const SourceConfig& config) {
   return properties;
 }
 
+void note_last_read(Split& split, const Fetched& fetched, std::size_t record) {
+  const Offset offset = fetched.positions[record].offset;
+  const std::optional<std::int32_t> epoch = fetched.leader_epoch(record);
+  const bool is_past_bound = split.stop_offset && offset >= *split.stop_offset;
+  split.last_read =
+      epoch && !is_past_bound ? std::optional(RecordId{offset, *epoch}) : std::nullopt;
+}
+
 }  // namespace
 
 SourceReader::SourceReader(const SourceConfig& config, const OperatorContext& context,
@@ -52,6 +60,7 @@ SourceReader::SourceReader(const SourceConfig& config, const OperatorContext& co
 void SourceReader::start_reading(std::size_t first_split) {
   emitter_.name_splits(splits_);
   Offsets starts;
+  std::map<TopicPartition, std::int32_t> epochs;
   std::map<TopicPartition, std::uint32_t> indexes;
   for (std::size_t index = first_split; index < splits_.size(); ++index) {
     const Split& split = splits_[index];
@@ -59,14 +68,16 @@ void SourceReader::start_reading(std::size_t first_split) {
     pacer_.add_split();
     if (split.has_ended()) {
       watermarks_.end_split(index);
-    } else {
-      starts[split.partition] = split.next_offset;
-      indexes[split.partition] = static_cast<std::uint32_t>(index);
+      continue;
     }
+    indexes[split.partition] = static_cast<std::uint32_t>(index);
+    // Not next_offset, since the commit markers before that may be of a later epoch.
+    starts[split.partition] = split.last_read ? split.last_read->offset + 1 : split.next_offset;
+    if (split.last_read) epochs[split.partition] = split.last_read->leader_epoch;
   }
   for (const auto& [partition, index] : indexes) split_of_.push_back(index);
   splits_being_read_ += starts.size();
-  if (!starts.empty()) consumer_.assign(starts);
+  if (!starts.empty()) consumer_.assign(starts, epochs);
 }
 
 Source::Status SourceReader::poll(Output& out) {
@@ -123,6 +134,7 @@ void SourceReader::emit_records(const Fetched& fetched, std::size_t first, Outpu
     const std::size_t done = taken == count ? end : begin + taken;
     if (done < end) consumer_.put_back(done, end);
     if (done == begin) continue;
+    note_last_read(splits_[split], fetched, done - 1);
     advance(partition, all[done - 1].offset + 1);
     gauges_.set_times(split, all[done - 1].offset, fetched.timestamp(done - 1),
                       watermarks_.of_split(split));
@@ -216,6 +228,7 @@ void SourceReader::resolve_gap(const Gap& gap, const LogRange& range) {
     }
     log::warn(fmt::format("Going on from offset {}: {}", available, loss));
     offsets_lost_.add(std::abs(available - wanted));
+    split.last_read.reset();
     split.next_offset = std::min(wanted, available);
     gauges_.set_position(index, split.next_offset);
     advance(gap.partition, available);

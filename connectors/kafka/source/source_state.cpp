@@ -55,6 +55,10 @@ std::string encode(const std::vector<Split>& splits) {
     if (split.stop_offset) saved.set_stop_offset(*split.stop_offset);
     saved.set_watermark(split.watermark);
     saved.set_topic_id(split.topic_id);
+    if (split.last_read) {
+      saved.mutable_last_read()->set_offset(split.last_read->offset);
+      saved.mutable_last_read()->set_leader_epoch(split.last_read->leader_epoch);
+    }
   }
   return subtask.SerializeAsString();
 }
@@ -70,6 +74,9 @@ std::vector<Split> decode_splits(std::string_view bytes) {
         .watermark = saved.watermark(),
         .topic_id = saved.topic_id(),
     });
+    if (saved.has_last_read()) {
+      splits.back().last_read = {saved.last_read().offset(), saved.last_read().leader_epoch()};
+    }
   }
   return splits;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,14 @@
 
 namespace weir::kafka {
 
+/// Unlike an offset alone, this names one record even in a log that was cut back and written again.
+struct RecordId {
+  Offset offset = 0;
+  std::int32_t leader_epoch = 0;
+
+  bool operator==(const RecordId&) const = default;
+};
+
 /// A partition, and how far it has been read.
 struct Split {
   TopicPartition partition;
@@ -20,6 +29,8 @@ struct Split {
   Watermark watermark = kNoWatermark;
   /// Empty if the SourceIdentity has it.
   std::string topic_id;
+  /// If known. Only commit markers and aborted records lie between it and `next_offset`.
+  std::optional<RecordId> last_read;
 
   bool has_ended() const { return stop_offset && next_offset >= *stop_offset; }
   bool operator==(const Split&) const = default;

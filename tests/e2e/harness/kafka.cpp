@@ -15,6 +15,8 @@ namespace weir::e2e {
 namespace {
 
 constexpr int kPatienceMs = std::chrono::milliseconds(kPatience).count();
+/// For a request that is repeated, and may have gone to a broker that has died.
+constexpr int kOneTryMs = 3000;
 
 template <typename T>
 std::unique_ptr<T, void (*)(T*)> own(T* object, void (*destroy)(T*)) {
@@ -35,10 +37,12 @@ void check(rd_kafka_error_t* error, const std::string& doing) {
 Client open_client(rd_kafka_type_t type, Settings settings) {
   settings.insert({{"bootstrap.servers", broker_address()},
                    {"client.id", "test"},
-                   {"log_level", "3"},
+                   {"log_level", "2"},
                    {"enable.metrics.push", "false"},
                    // Otherwise the first request often waits half a second for a connection.
                    {"enable.sparse.connections", "false"},
+                   {"reconnect.backoff.max.ms", "300"},
+                   {"retry.backoff.max.ms", "300"},
                    {"retry.backoff.ms", "10"}});
   rd_kafka_conf_t* conf = rd_kafka_conf_new();
   char reason[512];
@@ -56,6 +60,10 @@ Client open_client(rd_kafka_type_t type, Settings settings) {
           }};
 }
 
+Client open_admin_client() {
+  return open_client(RD_KAFKA_PRODUCER, {{"allow.auto.create.topics", "false"}});
+}
+
 auto partition_list(const std::string& topic, const Offsets& offsets) {
   auto list = own(rd_kafka_topic_partition_list_new(0), rd_kafka_topic_partition_list_destroy);
   for (const std::int64_t offset : offsets) {
@@ -64,19 +72,33 @@ auto partition_list(const std::string& topic, const Offsets& offsets) {
   return list;
 }
 
+auto options_with_timeout(const Client& client, int timeout_ms) {
+  auto options = own(rd_kafka_AdminOptions_new(client.get(), RD_KAFKA_ADMIN_OP_ANY),
+                     rd_kafka_AdminOptions_destroy);
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), timeout_ms, nullptr, 0);
+  return options;
+}
+
 /// Makes one admin call, which takes the `count` things that `items` points to.
-template <typename Call, typename Items, typename... Count>
-Event ask(const Client& client, Call call, Items items, Count... count) {
+template <typename Options, typename Call, typename Items, typename... Count>
+Event ask(const Client& client, const Options& options, Call call, Items items, Count... count) {
   const auto queue = own(rd_kafka_queue_new(client.get()), rd_kafka_queue_destroy);
-  call(client.get(), items, count..., nullptr, queue.get());
+  call(client.get(), items, count..., options.get(), queue.get());
   return own(rd_kafka_queue_poll(queue.get(), -1), rd_kafka_event_destroy);
+}
+
+/// For a caller that tries again.
+template <typename... Arguments>
+Event try_asking(const Client& client, Arguments... arguments) {
+  return ask(client, options_with_timeout(client, kOneTryMs), arguments...);
 }
 
 /// An admin call on one thing.
 template <typename Call, typename Item>
 Event ask_about(const Client& client, Call call, const Item& item, const std::string& doing) {
   auto* pointer = item.get();
-  Event answer = ask(client, call, &pointer, std::size_t{1});
+  Event answer =
+      ask(client, options_with_timeout(client, kPatienceMs), call, &pointer, std::size_t{1});
   check(rd_kafka_event_error(answer.get()), doing);
   return answer;
 }
@@ -88,23 +110,18 @@ auto first_result(List list, const Event& answer) {
   return *list(answer.get(), &count);
 }
 
-/// Empty if a partition has no leader yet.
-Offsets list_ends(const Client& client, const std::string& topic, int partitions,
-                  Isolation isolation) {
-  const auto options = own(rd_kafka_AdminOptions_new(client.get(), RD_KAFKA_ADMIN_OP_LISTOFFSETS),
-                           rd_kafka_AdminOptions_destroy);
+/// `which` is a time or an RD_KAFKA_OFFSET_SPEC. Empty if a partition has no leader yet.
+Offsets list_offsets(const Client& client, const std::string& topic, int partitions,
+                     std::int64_t which, Isolation isolation) {
+  const auto options = options_with_timeout(client, kOneTryMs);
   check(rd_kafka_AdminOptions_set_isolation_level(options.get(),
                                                   isolation == Isolation::kCommitted
                                                       ? RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED
                                                       : RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED),
         "choose an isolation level");
-  Offsets ends(partitions, RD_KAFKA_OFFSET_SPEC_LATEST);
-  const Event answer = ask(
-      client,
-      [&](rd_kafka_t* handle, auto* list, std::nullptr_t, rd_kafka_queue_t* queue) {
-        rd_kafka_ListOffsets(handle, list, options.get(), queue);
-      },
-      partition_list(topic, ends).get());
+  Offsets ends(partitions, which);
+  const Event answer =
+      ask(client, options, rd_kafka_ListOffsets, partition_list(topic, ends).get());
   if (rd_kafka_event_error(answer.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) return {};
   std::size_t count = 0;
   const auto* const* results = rd_kafka_ListOffsets_result_infos(answer.get(), &count);
@@ -121,11 +138,12 @@ auto topic_resource(const std::string& topic) {
              rd_kafka_ConfigResource_destroy);
 }
 
-/// Whether the group's coordinator, which a new broker has yet to elect, gave this answer.
+/// Whether the group's coordinator, which may be dead or yet to be elected, gave this answer.
 bool is_from_coordinator(const Event& answer) {
   const rd_kafka_resp_err_t code = rd_kafka_event_error(answer.get());
   if (code == RD_KAFKA_RESP_ERR_NOT_COORDINATOR ||
-      code == RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE ||
+      code == RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE || code == RD_KAFKA_RESP_ERR__TIMED_OUT ||
+      code == RD_KAFKA_RESP_ERR__TRANSPORT ||
       code == RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS) {
     return false;
   }
@@ -156,7 +174,7 @@ std::string test_variable(const std::string& name) {
   return value;
 }
 
-Admin::Admin() : client_(open_client(RD_KAFKA_PRODUCER, {})) {}
+Admin::Admin() : client_(open_admin_client()) {}
 
 std::string Admin::cluster_id() {
   char* id = rd_kafka_clusterid(client_.get(), kPatienceMs);
@@ -167,8 +185,23 @@ std::string Admin::cluster_id() {
 }
 
 void Admin::create_topic(const std::string& topic, int partitions, const Settings& settings) {
+  create_topic(topic, partitions, {}, settings);
+}
+
+void Admin::create_topic_on(const std::string& topic, const std::vector<int>& brokers,
+                            const Settings& settings) {
+  create_topic(topic, 1, brokers, settings);
+}
+
+void Admin::create_topic(const std::string& topic, int partitions, std::vector<int> brokers,
+                         const Settings& settings) {
   const auto request = own(rd_kafka_NewTopic_new(topic.c_str(), partitions, -1, nullptr, 0),
                            rd_kafka_NewTopic_destroy);
+  if (!brokers.empty()) {
+    check(rd_kafka_NewTopic_set_replica_assignment(request.get(), 0, brokers.data(), brokers.size(),
+                                                   nullptr, 0),
+          "place " + topic);
+  }
   for (const auto& [name, value] : settings) {
     check(rd_kafka_NewTopic_set_config(request.get(), name.c_str(), value.c_str()), "set " + name);
   }
@@ -197,7 +230,9 @@ void Admin::grow_topic(const std::string& topic, int partitions) {
 void Admin::await_partitions(const std::string& topic, int partitions) {
   wait_until("all partitions of " + topic + " have a leader", [&] {
     return partition_count(topic) == partitions &&
-           !list_ends(client_, topic, partitions, Isolation::kUncommitted).empty();
+           !list_offsets(client_, topic, partitions, RD_KAFKA_OFFSET_SPEC_LATEST,
+                         Isolation::kUncommitted)
+                .empty();
   });
 }
 
@@ -237,22 +272,70 @@ int Admin::partition_count(const std::string& topic) {
   const char* name = topic.c_str();
   const auto topics =
       own(rd_kafka_TopicCollection_of_topic_names(&name, 1), rd_kafka_TopicCollection_destroy);
-  const Event answer = ask(client_, rd_kafka_DescribeTopics, topics.get());
-  check(rd_kafka_event_error(answer.get()), "describe " + topic);
   std::size_t count = 0;
-  rd_kafka_TopicDescription_partitions(first_result(rd_kafka_DescribeTopics_result_topics, answer),
-                                       &count);
+  wait_until("a broker describes " + topic, [&] {
+    const Event answer = try_asking(client_, rd_kafka_DescribeTopics, topics.get());
+    if (rd_kafka_event_error(answer.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) return false;
+    rd_kafka_TopicDescription_partitions(
+        first_result(rd_kafka_DescribeTopics_result_topics, answer), &count);
+    return true;
+  });
   return static_cast<int>(count);
 }
 
-Offsets Admin::end_offsets(const std::string& topic, Isolation isolation) {
-  Offsets ends;
-  wait_until("the broker tells the end of " + topic, [&] {
-    const int partitions = partition_count(topic);
-    if (partitions > 0) ends = list_ends(client_, topic, partitions, isolation);
-    return !ends.empty();
+Offsets Admin::look_up(const std::string& topic, std::int64_t which, Isolation isolation) {
+  Offsets offsets;
+  wait_until("the broker tells the offsets of " + topic, [&] {
+    const auto partitions = static_cast<int>(replicas(topic).size());
+    if (partitions > 0) offsets = list_offsets(client_, topic, partitions, which, isolation);
+    return !offsets.empty();
   });
-  return ends;
+  return offsets;
+}
+
+Offsets Admin::end_offsets(const std::string& topic, Isolation isolation) {
+  return look_up(topic, RD_KAFKA_OFFSET_SPEC_LATEST, isolation);
+}
+
+Offsets Admin::start_offsets(const std::string& topic) {
+  return look_up(topic, RD_KAFKA_OFFSET_SPEC_EARLIEST, Isolation::kUncommitted);
+}
+
+Offsets Admin::offsets_at(const std::string& topic, std::int64_t time) {
+  return look_up(topic, time, Isolation::kUncommitted);
+}
+
+std::vector<Replicas> Admin::replicas(const std::string& topic) {
+  auto handle =
+      own(rd_kafka_topic_new(client_.get(), topic.c_str(), nullptr), rd_kafka_topic_destroy);
+  const rd_kafka_metadata_t* answer = nullptr;
+  if (rd_kafka_metadata(client_.get(), 0, handle.get(), &answer, 1000) !=
+      RD_KAFKA_RESP_ERR_NO_ERROR) {
+    // This client would keep asking the same broker, which may be frozen.
+    handle.reset();
+    client_ = open_admin_client();
+    return {};
+  }
+  const auto metadata = own(answer, rd_kafka_metadata_destroy);
+  if (metadata->topic_cnt != 1) return {};
+  std::vector<Replicas> all(metadata->topics->partition_cnt);
+  for (const auto& partition : std::span(metadata->topics->partitions, all.size())) {
+    all.at(partition.id) = {partition.leader,
+                            {partition.replicas, partition.replicas + partition.replica_cnt},
+                            {partition.isrs, partition.isrs + partition.isr_cnt}};
+  }
+  return all;
+}
+
+void Admin::elect_unclean_leader(const std::string& topic, int broker) {
+  const auto request = own(
+      rd_kafka_ElectLeaders_new(RD_KAFKA_ELECTION_TYPE_UNCLEAN, partition_list(topic, {0}).get()),
+      rd_kafka_ElectLeaders_destroy);
+  wait_until("an unclean election in " + topic, [&] {
+    try_asking(client_, rd_kafka_ElectLeaders, request.get());
+    const std::vector<Replicas> now = replicas(topic);
+    return !now.empty() && now.front().leader == broker;
+  });
 }
 
 bool Admin::has_open_transaction(const std::string& topic) {
@@ -268,7 +351,8 @@ Offsets Admin::group_offsets(const std::string& group, const std::string& topic)
       rd_kafka_ListConsumerGroupOffsets_destroy);
   wait_until("the broker tells the offsets of " + group, [&] {
     auto* pointer = request.get();
-    const Event answer = ask(client_, rd_kafka_ListConsumerGroupOffsets, &pointer, std::size_t{1});
+    const Event answer =
+        try_asking(client_, rd_kafka_ListConsumerGroupOffsets, &pointer, std::size_t{1});
     if (!is_from_coordinator(answer)) return false;
     const auto* list = rd_kafka_group_result_partitions(
         first_result(rd_kafka_ListConsumerGroupOffsets_result_groups, answer));
@@ -287,13 +371,14 @@ void Admin::set_group_offsets(const std::string& group, const std::string& topic
       rd_kafka_AlterConsumerGroupOffsets_destroy);
   wait_until(group + " has the new offsets", [&] {
     auto* pointer = request.get();
-    ask(client_, rd_kafka_AlterConsumerGroupOffsets, &pointer, std::size_t{1});
+    try_asking(client_, rd_kafka_AlterConsumerGroupOffsets, &pointer, std::size_t{1});
     return group_offsets(group, topic) == offsets;
   });
 }
 
-Writer::Writer(const std::string& transactional_id) : is_transactional_(!transactional_id.empty()) {
-  Settings settings = {{"enable.idempotence", "true"}, {"compression.type", "lz4"}};
+Writer::Writer(const std::string& transactional_id, Settings settings)
+    : is_transactional_(!transactional_id.empty()) {
+  settings.insert({{"enable.idempotence", "true"}, {"compression.type", "lz4"}});
   if (is_transactional_) {
     settings.insert({{"transactional.id", transactional_id}, {"transaction.timeout.ms", "600000"}});
   }
@@ -376,6 +461,7 @@ const Records& Reader::records() {
     record.is_tombstone = message->payload == nullptr;
     record.partition = message->partition;
     record.offset = message->offset;
+    record.seen_at = epoch_millis();
     record.timestamp = rd_kafka_message_timestamp(message.get(), nullptr);
     record.headers = headers_of(*message);
   }

@@ -27,6 +27,14 @@ enum class Isolation : std::uint8_t { kCommitted, kUncommitted };
 std::string test_variable(const std::string& name);
 inline std::string broker_address() { return test_variable("WEIR_TEST_KAFKA"); }
 
+/// Where a partition lives, by the ids of brokers.
+struct Replicas {
+  /// -1 if there is none.
+  int leader = -1;
+  std::vector<int> all;
+  std::vector<int> in_sync;
+};
+
 /// Every change is in effect when its call returns.
 class Admin {
  public:
@@ -35,6 +43,9 @@ class Admin {
   std::string cluster_id();
 
   void create_topic(const std::string& topic, int partitions, const Settings& settings = {});
+  /// With one partition, which the first of `brokers` leads.
+  void create_topic_on(const std::string& topic, const std::vector<int>& brokers,
+                       const Settings& settings = {});
   void delete_topic(const std::string& topic);
   void grow_topic(const std::string& topic, int partitions);
   void configure_topic(const std::string& topic, const std::string& name, const std::string& value);
@@ -45,7 +56,14 @@ class Admin {
   std::string topic_setting(const std::string& topic, const std::string& name);
   /// The last stable offsets, or the high watermarks.
   Offsets end_offsets(const std::string& topic, Isolation isolation = Isolation::kUncommitted);
+  Offsets start_offsets(const std::string& topic);
+  /// The first offsets stamped at or after a time in epoch milliseconds; -1 where there is none.
+  Offsets offsets_at(const std::string& topic, std::int64_t time);
   bool has_open_transaction(const std::string& topic);
+  /// As the broker that answers sees them; empty if none does within a second.
+  std::vector<Replicas> replicas(const std::string& topic);
+  /// Lets a replica that is out of sync lead partition 0, and waits until `broker` does.
+  void elect_unclean_leader(const std::string& topic, int broker);
 
   /// -1 where the group has none.
   Offsets group_offsets(const std::string& group, const std::string& topic);
@@ -53,7 +71,10 @@ class Admin {
                          const Offsets& offsets);
 
  private:
+  void create_topic(const std::string& topic, int partitions, std::vector<int> brokers,
+                    const Settings& settings);
   void await_partitions(const std::string& topic, int partitions);
+  Offsets look_up(const std::string& topic, std::int64_t which, Isolation isolation);
 
   Client client_;
 };
@@ -61,7 +82,8 @@ class Admin {
 class Writer {
  public:
   /// With a transactional id, it writes into a transaction that stays open until told otherwise.
-  explicit Writer(const std::string& transactional_id = "");
+  /// `settings` are librdkafka's.
+  explicit Writer(const std::string& transactional_id = "", Settings settings = {});
 
   /// Returns once the broker has them all.
   void write(const std::string& topic, const Records& records);

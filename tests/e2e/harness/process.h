@@ -37,6 +37,7 @@ class Process {
   ~Process();
 
   const std::string& command_line() const { return command_line_; }
+  pid_t pid() const { return pid_; }
   /// Standard output so far.
   std::string output() const;
   /// Standard error so far.

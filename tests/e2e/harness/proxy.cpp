@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstring>
+#include <sstream>
 #include <stdexcept>
 #include <utility>
 
@@ -48,12 +49,16 @@ std::string endpoint_bytes(std::uint16_t port) {
          std::string{0, 0, static_cast<char>(port >> 8), static_cast<char>(port)};
 }
 
-std::uint16_t find_broker_port() {
-  const std::string address = broker_address();
-  if (!address.starts_with(std::string(kLoopback) + ":") || address.contains(',')) {
-    throw std::runtime_error("the proxy needs one broker on loopback, not " + address);
+std::vector<std::uint16_t> find_broker_ports() {
+  std::vector<std::uint16_t> ports;
+  std::istringstream addresses(broker_address());
+  for (std::string address; std::getline(addresses, address, ',');) {
+    if (!address.starts_with(std::string(kLoopback) + ":")) {
+      throw std::runtime_error("the proxy needs brokers on loopback, not " + address);
+    }
+    ports.push_back(static_cast<std::uint16_t>(std::stoi(address.substr(kLoopback.size() + 1))));
   }
-  return static_cast<std::uint16_t>(std::stoi(address.substr(kLoopback.size() + 1)));
+  return ports;
 }
 
 }  // namespace
@@ -67,6 +72,7 @@ struct Proxy::Connection {
 
   Descriptor client;
   Descriptor broker;
+  std::uint16_t broker_port = 0;
   std::atomic<std::int64_t> reply_to_lose = -1;
   std::atomic<bool> is_broken = false;
   std::atomic<int> threads_ended = 0;
@@ -74,12 +80,30 @@ struct Proxy::Connection {
   std::jthread replies;
 };
 
-Proxy::Proxy() : broker_port_(find_broker_port()) {
-  rewrite_replies(endpoint_bytes(broker_port_), endpoint_bytes(port_.number()));
+struct Proxy::Route {
+  std::uint16_t broker_port = 0;
+  ReservedPort port;
+  Descriptor listener;
+  std::jthread acceptor;
+  /// The acceptor's while that runs.
+  std::list<Connection> connections;
+};
+
+Proxy::Proxy() {
+  for (const std::uint16_t broker_port : find_broker_ports()) {
+    const Route& route = routes_.emplace_back(broker_port);
+    rewrite_replies(endpoint_bytes(broker_port), endpoint_bytes(route.port.number()));
+  }
   heal();
 }
 
 Proxy::~Proxy() { cut(); }
+
+std::string Proxy::address() const {
+  std::string all;
+  for (const Route& route : routes_) all += (all.empty() ? "" : ",") + route.port.address();
+  return all;
+}
 
 std::size_t Proxy::add(const Rule& rule) {
   const std::scoped_lock lock(mutex_);
@@ -92,38 +116,46 @@ int Proxy::hits(std::size_t rule) {
   return rules_.at(rule).hits;
 }
 
-void Proxy::cut() {
-  if (!listener_) return;
-  shutdown(listener_.get(), SHUT_RDWR);
-  acceptor_.join();
-  listener_ = {};
-  {
+std::size_t Proxy::cut() {
+  std::size_t were_open = 0;
+  for (Route& route : routes_) {
+    if (!route.listener) continue;
+    shutdown(route.listener.get(), SHUT_RDWR);
+    route.acceptor.join();
+    route.listener = {};
     const std::scoped_lock lock(mutex_);
-    for (Connection& connection : connections_) connection.break_off();
+    for (Connection& connection : route.connections) {
+      were_open += connection.is_broken ? 0 : 1;
+      connection.break_off();
+    }
   }
   stall_ended_.notify_all();
-  connections_.clear();
+  for (Route& route : routes_) route.connections.clear();
+  return were_open;
 }
 
 void Proxy::heal() {
+  slow_down({});
   {
     const std::scoped_lock lock(mutex_);
     for (ActiveRule& rule : rules_) rule.times = 0;
     ++stalls_ended_;
   }
   stall_ended_.notify_all();
-  if (listener_) return;
-  listener_ = port_.listen();
-  acceptor_ = std::jthread([this] { accept_connections(); });
+  for (Route& route : routes_) {
+    if (route.listener) continue;
+    route.listener = route.port.listen();
+    route.acceptor = std::jthread([this, &route] { accept_connections(route); });
+  }
 }
 
 void Proxy::deliver_delayed() {
   std::unique_lock lock(mutex_);
-  const std::vector<std::string> requests = std::exchange(delayed_, {});
+  const std::vector<Delayed> delayed = std::exchange(delayed_, {});
   lock.unlock();
-  if (requests.empty()) throw std::runtime_error("the proxy has delayed no request");
-  const Descriptor broker = connect_to(broker_port_);
-  for (const std::string& request : requests) {
+  if (delayed.empty()) throw std::runtime_error("the proxy has delayed no request");
+  for (const auto& [broker_port, request] : delayed) {
+    const Descriptor broker = connect_to(broker_port);
     if (!send_all(broker, request) || !receive_message(broker)) {
       throw std::runtime_error("the broker did not answer a delayed request");
     }
@@ -135,13 +167,14 @@ void Proxy::rewrite_replies(const std::string& from, const std::string& to) {
   rewrites_.emplace_back(from, to);
 }
 
-void Proxy::accept_connections() {
+void Proxy::accept_connections(Route& route) {
   while (true) {
-    Descriptor client(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    Descriptor client(accept4(route.listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!client && errno == EINVAL) return;  // The listener was shut down.
     if (!client) continue;
-    connections_.remove_if([](const Connection& old) { return old.threads_ended == 2; });
-    Connection& connection = connections_.emplace_back(std::move(client), connect_to(broker_port_));
+    route.connections.remove_if([](const Connection& old) { return old.threads_ended == 2; });
+    Connection& connection = route.connections.emplace_back(
+        std::move(client), connect_to(route.broker_port), route.broker_port);
     const auto start = [&](void (Proxy::*forward)(Connection&)) {
       return std::jthread([this, forward, &connection] {
         (this->*forward)(connection);
@@ -154,7 +187,13 @@ void Proxy::accept_connections() {
 }
 
 void Proxy::forward_requests(Connection& connection) {
-  while (const std::optional<std::string> request = receive_message(connection.client)) {
+  while (connection.broker) {
+    const std::optional<std::string> request = receive_message(connection.client);
+    if (!request) break;
+    if (const std::chrono::milliseconds delay = delay_; delay.count() > 0) {
+      ++slowed_requests_;
+      std::this_thread::sleep_for(delay);
+    }
     if (!apply_rules(connection, *request) || !send_all(connection.broker, *request)) break;
   }
   connection.break_off();
@@ -178,7 +217,7 @@ bool Proxy::apply_rules(Connection& connection, const std::string& request) {
         });
         return !connection.is_broken;
       case Fault::kDelay:
-        delayed_.push_back(request);
+        delayed_.push_back({connection.broker_port, request});
         return false;
     }
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <limits>
@@ -16,7 +18,14 @@
 namespace weir::e2e {
 
 /// Kafka's API keys.
-enum class Api : std::int16_t { kProduce = 0, kInitProducerId = 22, kEndTxn = 26 };
+enum class Api : std::int16_t {
+  kProduce = 0,
+  kFetch = 1,
+  kOffsetCommit = 8,
+  kInitProducerId = 22,
+  kAddPartitionsToTxn = 24,
+  kEndTxn = 26,
+};
 
 /// What the network does to a request.
 enum class Fault : std::uint8_t {
@@ -39,23 +48,28 @@ struct Rule {
   std::string containing;
 };
 
-/// The network between one test's Weir and the shared broker. It poses as the broker, so that a
+/// The network between one test's Weir and the brokers. It poses as each of them, so that a
 /// client that starts here never learns a way around it. Control it from one thread.
 class Proxy {
  public:
   Proxy();
   ~Proxy();
 
-  std::string address() const { return port_.address(); }
+  /// For 'bootstrap.servers'.
+  std::string address() const;
 
   /// Applies it from now on, after the rules before it. Returns a handle for hits().
   std::size_t add(const Rule& rule);
   /// How many requests have met the rule.
   int hits(std::size_t rule);
 
-  /// An outage: breaks every connection and refuses new ones.
-  void cut();
-  /// Ends the outage and every rule, and lets stalled requests go on.
+  /// An outage: breaks every connection and refuses new ones. Returns how many were open.
+  std::size_t cut();
+  /// Holds each request back for this long.
+  void slow_down(std::chrono::milliseconds delay) { delay_ = delay; }
+  /// How many requests have been held back so.
+  int slowed_requests() const { return slowed_requests_; }
+  /// Ends the outage, the slowness and every rule, and lets stalled requests go on.
   void heal();
   /// Returns once the broker has answered each.
   void deliver_delayed();
@@ -65,28 +79,31 @@ class Proxy {
 
  private:
   struct Connection;
+  struct Route;
+  struct Delayed {
+    std::uint16_t broker_port = 0;
+    std::string request;
+  };
   struct ActiveRule : Rule {
     int hits = 0;
   };
 
-  void accept_connections();
+  void accept_connections(Route& route);
   void forward_requests(Connection& connection);
   void forward_replies(Connection& connection);
   /// Returns whether the request goes on to the broker.
   bool apply_rules(Connection& connection, const std::string& request);
 
-  ReservedPort port_;
-  std::uint16_t broker_port_;
-  Descriptor listener_;
-  std::jthread acceptor_;
-  /// The acceptor's while that runs.
-  std::list<Connection> connections_;
+  /// One for each broker.
+  std::list<Route> routes_;
+  std::atomic<std::chrono::milliseconds> delay_;
+  std::atomic<int> slowed_requests_ = 0;
 
   std::mutex mutex_;
   std::condition_variable stall_ended_;
   std::uint64_t stalls_ended_ = 0;
   std::vector<ActiveRule> rules_;
-  std::vector<std::string> delayed_;
+  std::vector<Delayed> delayed_;
   std::vector<std::pair<std::string, std::string>> rewrites_;
 };
 

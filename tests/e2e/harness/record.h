@@ -21,6 +21,8 @@ struct Record {
   bool is_tombstone = false;
   /// Set by reading.
   std::int64_t offset = 0;
+  /// Set by reading: when the reader got it, in epoch milliseconds.
+  std::int64_t seen_at = 0;
 
   /// The last header of that name, if there is one and it is not null.
   std::optional<std::string> header(const std::string& name) const {

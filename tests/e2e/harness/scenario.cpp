@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "tests/e2e/harness/broker_process.h"
 #include "tests/e2e/harness/checker.h"
 #include "tests/e2e/harness/wait.h"
 
@@ -198,9 +199,7 @@ Process& Scenario::spawn(Command command) {
 
 Process& Scenario::kafka_tool(const std::string& main_class, const Words& arguments,
                               const std::string& standard_input) {
-  Command command{.arguments = {"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp",
-                                test_variable("WEIR_TEST_KAFKA_CLASSPATH"), main_class,
-                                "--bootstrap-server", broker_address()},
+  Command command{.arguments = java({main_class, "--bootstrap-server", broker_address()}),
                   .input = standard_input};
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
   return spawn(command);

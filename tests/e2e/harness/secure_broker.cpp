@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 #include <librdkafka/rdkafka.h>
 
+#include "tests/e2e/harness/broker_process.h"
 #include "tests/e2e/harness/kafka.h"
 #include "tests/e2e/harness/wait.h"
 
@@ -21,20 +22,6 @@ template <typename T>
 std::unique_ptr<T, void (*)(T*)> own(T* object, void (*destroy)(T*)) {
   if (object == nullptr) throw std::runtime_error("the test cannot manage ACLs");
   return {object, destroy};
-}
-
-std::vector<std::string> java(const std::vector<std::string>& arguments) {
-  std::vector<std::string> command = {"java",
-                                      "-XX:TieredStopAtLevel=1",
-                                      "-XX:+UseSerialGC",
-                                      "-XX:-UsePerfData",
-                                      "-Xmx512m",
-                                      "-Djava.net.preferIPv4Stack=true",
-                                      "-Dlog4j2.configurationFile=log4j2.properties",
-                                      "-cp",
-                                      test_variable("WEIR_TEST_KAFKA_CLASSPATH")};
-  command.insert(command.end(), arguments.begin(), arguments.end());
-  return command;
 }
 
 /// It serves as a filter too.
@@ -89,12 +76,13 @@ SecureBroker::SecureBroker()
     : directory_(fs::temp_directory_path() / fmt::format("weir-secure-broker-{}", plain.number())) {
   fs::remove_all(directory_);
   fs::create_directory(directory_);
-  run({fs::absolute("tests/e2e/harness/make_certificates.sh"), kPassword});
+  output_of({fs::absolute("tests/e2e/harness/make_certificates.sh"), kPassword}, directory_);
   configure();
   const std::string user = fmt::format("=[name={},password={}]", kUser, kPassword);
-  run(java({"kafka.tools.StorageTool", "format", "--cluster-id", "WeirSecuredTestCluster",
-            "--config", "server.properties", "--add-scram", "SCRAM-SHA-256" + user, "--add-scram",
-            "SCRAM-SHA-512" + user}));
+  output_of(java({"kafka.tools.StorageTool", "format", "--cluster-id", "WeirSecuredTestCluster",
+                  "--config", "server.properties", "--add-scram", "SCRAM-SHA-256" + user,
+                  "--add-scram", "SCRAM-SHA-512" + user}),
+            directory_);
   start();
   setenv("WEIR_TEST_KAFKA", plain.address().c_str(), 1);
 }
@@ -105,21 +93,9 @@ SecureBroker::~SecureBroker() {
   fs::remove_all(directory_, ignored);
 }
 
-/// Returns its output.
-std::string SecureBroker::run(const std::vector<std::string>& arguments) const {
-  Process process({.arguments = arguments, .directory = directory_});
-  if (process.wait() == 0) return process.output();
-  throw std::runtime_error(process.command_line() + "failed: " + process.output() + process.log());
-}
-
 void SecureBroker::configure() const {
-  const std::string library = fs::absolute("scripts/lib/broker.sh");
-  std::ofstream(file("log4j2.properties"))
-      << run({"bash", "-c", R"(source "$0" && broker_logging)", library});
-  // Of two settings of one key, the later counts.
-  std::ofstream out(file("server.properties"));
-  out << run({"bash", "-c", R"(source "$0" && broker_properties 0 1 "$1" "$2" data)", library,
-              std::to_string(plain.number()), std::to_string(controller_.number())});
+  std::ofstream out = begin_broker_properties(directory_, 0, 1);
+  out << "controller.quorum.voters=0@" << controller_.address() << "\n";
   const std::string listeners = fmt::format(
       "PLAINTEXT://{},CONTROLLER://{},TLS://{},MISNAMED://{},MUTUAL://{},SASLTLS://{},"
       "SASLPLAIN://{},RELAYED://",
@@ -162,14 +138,8 @@ listener.name.saslplain.sasl.enabled.mechanisms=SCRAM-SHA-256
 }
 
 void SecureBroker::start() {
-  process_.emplace(
-      Command{.arguments = java({"kafka.Kafka", "server.properties"}), .directory = directory_});
-  try {
-    process_->await("the broker serves",
-                    [&] { return process_->output().contains("Kafka Server started"); });
-  } catch (const std::runtime_error& error) {
-    throw std::runtime_error(error.what() + ("\n" + log()));
-  }
+  process_.emplace(broker_command(directory_));
+  await_broker(*process_);
 }
 
 void SecureBroker::restart() {

@@ -61,7 +61,6 @@ class SecureBroker {
   const ReservedPort relay;
 
  private:
-  std::string run(const std::vector<std::string>& arguments) const;
   void configure() const;
   void start();
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <stdexcept>
 #include <string>
@@ -10,6 +11,10 @@ namespace weir::e2e {
 
 /// Far longer than anything takes on a loaded machine, so that only a fault uses it up.
 inline constexpr std::chrono::seconds kPatience{90};
+
+inline std::int64_t epoch_millis() {
+  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
+}
 
 /// Returns once `condition` holds. Like the whole harness, it fails the test by throwing.
 inline void wait_until(const std::string& what, const std::function<bool()>& condition) {
