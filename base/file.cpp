@@ -14,6 +14,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/file_error.h"
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -22,18 +23,11 @@ namespace {
 
 constexpr std::size_t kReadSize = std::size_t{1} << 20;
 
-[[noreturn]] void fail(std::string_view action, const std::string& path, int code = errno) {
-  const bool may_pass = code == ENOSPC || code == EDQUOT || code == EIO || code == ESTALE;
-  throw Error(may_pass ? ErrorKind::kTransient : ErrorKind::kPermanent,
-              fmt::format("cannot {} {}: {}", action, quote_path(path),
-                          std::generic_category().message(code)));
-}
-
 }  // namespace
 
 File::File(std::string path, int flags)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
-  if (descriptor_ < 0) fail((flags & O_CREAT) != 0 ? "create" : "read", path_);
+  if (descriptor_ < 0) fail_on_file((flags & O_CREAT) != 0 ? "create" : "read", path_);
 }
 
 File File::open_for_reading(const std::string& path) { return {path, O_RDONLY}; }
@@ -61,7 +55,7 @@ std::string File::read(std::size_t count) {
     if (filled == bytes.size()) bytes.resize(std::min(count, std::max(2 * filled, kReadSize)));
     const ssize_t got = ::read(descriptor_, bytes.data() + filled, bytes.size() - filled);
     if (got == 0) break;
-    if (got < 0 && errno != EINTR) fail("read", path_);
+    if (got < 0 && errno != EINTR) fail_on_file("read", path_);
     if (got > 0) filled += static_cast<std::size_t>(got);
   }
   bytes.resize(filled);
@@ -71,7 +65,7 @@ std::string File::read(std::size_t count) {
 void File::write(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail("write", path_);
+    if (written < 0 && errno != EINTR) fail_on_file("write", path_);
     if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
   }
 }
@@ -81,12 +75,12 @@ void File::set_direct(bool direct) const {
 }
 
 void File::sync() {
-  if (::fsync(descriptor_) != 0) fail("sync", path_);
+  if (::fsync(descriptor_) != 0) fail_on_file("sync", path_);
 }
 
 bool File::try_lock() {
   if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
-  if (errno != EWOULDBLOCK) fail("lock", path_);
+  if (errno != EWOULDBLOCK) fail_on_file("lock", path_);
   return false;
 }
 
@@ -116,7 +110,7 @@ bool rename_if_absent(const std::string& from, const std::string& to) {
     remove_file(from);
     return true;
   }
-  if (errno != EEXIST) fail("create", to);
+  if (errno != EEXIST) fail_on_file("create", to);
   return false;
 }
 
@@ -127,9 +121,10 @@ void make_directories(const std::string& path) {
     std::error_code ignored;
     if (!std::filesystem::is_directory(directory, ignored)) {
       if (::mkdir(directory.c_str(), 0777) != 0 && errno != EEXIST) {
-        fail("create the directory", directory);
+        fail_on_file("create the directory", directory);
       }
-      if (!std::filesystem::is_directory(directory, ignored)) fail("use", directory, ENOTDIR);
+      if (!std::filesystem::is_directory(directory, ignored))
+        fail_on_file("use", directory, ENOTDIR);
       sync_directory(parent);
     }
     parent = directory;
@@ -145,12 +140,12 @@ std::vector<std::string> list_directory(const std::string& path) {
        entry.increment(error)) {
     names.push_back(entry->path().filename());
   }
-  if (error) fail("list", path, error.value());
+  if (error) fail_on_file("list", path, error.value());
   return names;
 }
 
 void remove_file(const std::string& path) {
-  if (::unlink(path.c_str()) != 0 && errno != ENOENT) fail("remove", path);
+  if (::unlink(path.c_str()) != 0 && errno != ENOENT) fail_on_file("remove", path);
 }
 
 std::string quote_path(const std::string& path) { return quote(path, path.size()); }
@@ -160,7 +155,7 @@ bool path_exists(const std::string& path) { return ::access(path.c_str(), F_OK) 
 std::string absolute_path(const std::string& path) {
   std::error_code error;
   std::string absolute = std::filesystem::absolute(path, error);
-  if (error) fail("find", path, error.value());
+  if (error) fail_on_file("find", path, error.value());
   return absolute;
 }
 

@@ -187,7 +187,8 @@ std::unique_ptr<CheckpointStore> open_directory_store(const std::string& directo
   });
   if (!error) return store;
   if (error->kind() == ErrorKind::kUsage) throw UsageError(error->what());
-  throw UsageError(fmt::format("'execution.checkpointing.dir' is unusable: {}", error->what()));
+  throw Error(error->restart_can_help() ? ErrorKind::kTransient : ErrorKind::kUsage,
+              fmt::format("'execution.checkpointing.dir' is unusable: {}", error->what()));
 }
 
 }  // namespace weir

@@ -134,6 +134,8 @@ void JobManager::take_up(const JobStore::Entry& entry) {
          nullptr);
   });
   if (!error) return;
+  // The JobManager ends, and the one that its supervisor starts tries again.
+  if (error->restart_can_help()) throw Error(*error);
   // Left in the store, it would come back one day in place of a newer job of its name.
   config_.store->remove(entry.id);
   const PermanentError cause(fmt::format(

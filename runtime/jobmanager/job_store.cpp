@@ -1,6 +1,7 @@
 #include "runtime/jobmanager/job_store.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include <pwd.h>
 
 #include "base/error.h"
+#include "base/file_error.h"
 #include "base/ids.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -47,7 +49,8 @@ std::string write_unfinished(const std::string& path, std::string_view content) 
 }
 
 void replace_file(const std::string& path, std::string_view content) {
-  fs::rename(write_unfinished(path, content), path);
+  const std::string unfinished = write_unfinished(path, content);
+  if (std::rename(unfinished.c_str(), path.c_str()) != 0) fail_on_file("replace", path);
   sync_directory(fs::path(path).parent_path());
 }
 
@@ -150,6 +153,7 @@ std::vector<JobStore::Entry> JobStore::load() const {
   for (const std::string& name : names) {
     const std::string id = name.substr(0, name.size() - kJobSuffix.size());
     if (const auto error = error_from([&] { entries.push_back(read(id)); })) {
+      if (error->restart_can_help()) throw Error(*error);
       log::error(
           fmt::format("Cannot take up the job in {}: {}. Submit it again, and it resumes by its "
                       "name; then delete that file",

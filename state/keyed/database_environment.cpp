@@ -127,6 +127,9 @@ DatabaseEnvironment::DatabaseEnvironment(std::size_t block_cache_bytes)
   options_.target_file_size_base = 32 * kMiB;
   options_.max_bytes_for_level_base = 128 * kMiB;
   options_.max_manifest_file_size = 16 * kKiB;
+  // Each checkpoint makes a table that is soon merged away. Its blocks would stay in the cache, so
+  // that even a tiny state came to fill it.
+  options_.uncache_aggressiveness = 1000;
   // How long a database that gets no writes may take to notice that its files have expired.
   options_.max_compaction_trigger_wakeup_seconds = 60;
 

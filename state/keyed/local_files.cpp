@@ -13,6 +13,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/file_error.h"
 #include "base/ids.h"
 
 namespace weir::keyed {
@@ -22,15 +23,8 @@ constexpr std::string_view kProcessPrefix = "weir-state-";
 constexpr std::size_t kIdLength = 32;
 constexpr std::uint64_t kCopyPiece = std::uint64_t{256} << 10;
 
-[[noreturn]] void fail_to_create(const std::string& path) {
-  const int code = errno;
-  throw Error(
-      code == ENOSPC || code == EDQUOT ? ErrorKind::kTransient : ErrorKind::kPermanent,
-      fmt::format("cannot create {}: {}", quote_path(path), std::generic_category().message(code)));
-}
-
 void make_private_directory(const std::string& path) {
-  if (::mkdir(path.c_str(), 0700) != 0) fail_to_create(path);
+  if (::mkdir(path.c_str(), 0700) != 0) fail_on_file("create", path);
 }
 
 /// What stays behind is removed with the process's directory, or by the next process.
@@ -104,12 +98,12 @@ void copy_file(const std::string& from, const std::string& to, std::uint64_t siz
 void link_or_copy_file(const std::string& from, const std::string& to, std::uint64_t size) {
   if (::link(from.c_str(), to.c_str()) == 0) return;
   // Copying would empty that file, which may be a link to one in a checkpoint.
-  if (errno == EEXIST) fail_to_create(to);
+  if (errno == EEXIST) fail_on_file("create", to);
   copy_file(from, to, size);
 }
 
 void make_symbolic_link(const std::string& target, const std::string& link) {
-  if (::symlink(absolute_path(target).c_str(), link.c_str()) != 0) fail_to_create(link);
+  if (::symlink(absolute_path(target).c_str(), link.c_str()) != 0) fail_on_file("create", link);
 }
 
 }  // namespace weir::keyed

@@ -531,6 +531,35 @@ TEST_F(Markers, AreReadPastAnotherWritersOpenTransaction) {
   expect_exactly_once(second);
 }
 
+/// How a reply to ListOffsets gives a log's end: no timestamp, and then the offset.
+std::string log_end_bytes(std::int64_t offset) {
+  std::string bytes(8, '\xFF');
+  for (int shift = 56; shift >= 0; shift -= 8) bytes += static_cast<char>(offset >> shift);
+  return bytes;
+}
+
+TEST_F(Markers, AreNotTakenFromADeposedLeaderThatMissedTheLastCommit) {
+  Weir& first = start({.kill_at = "sink.after-commit:2"});
+  const auto end_after_commit = [&] {
+    feed(1);
+    wait_until("the row is committed", [&] { return visible().size() == fed.size(); });
+    read_all(markers);
+    return admin.end_offsets(markers).front();
+  };
+  const std::int64_t outdated = end_after_commit();
+  const std::int64_t end = end_after_commit();
+  first.await_kill_point();
+
+  // By that log, the second row would have to be replayed.
+  for (int claims = 0; claims < 4; ++claims) {
+    proxy.rewrite_replies(log_end_bytes(end + claims), log_end_bytes(outdated));
+  }
+  job.sink["properties.bootstrap.servers"] = proxy.address();
+  expect_exit(start(), 1, {markers, "outdated copy"});
+  job.sink["properties.bootstrap.servers"] = broker_address();
+  expect_exactly_once(start_and_commit_rows());
+}
+
 TEST_F(Markers, ThatAreGoneStopTheJobEveryTime) {
   lose_markers(make_rows(100));
   expect_exit(start(), 1, {markers, "sink.recovery.policy"});

@@ -3,7 +3,8 @@
 # Never sanitized: it is loaded ahead of a sanitizer's runtime.
 add_library(disk_preload MODULE disk_preload.cpp)
 target_include_directories(disk_preload PRIVATE "${PROJECT_SOURCE_DIR}")
-target_compile_options(disk_preload PRIVATE -O1 "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+target_compile_options(disk_preload PRIVATE -O1 -U_FORTIFY_SOURCE
+  "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
 weir_enable_warnings(disk_preload)
 set_target_properties(disk_preload PROPERTIES
   CXX_VISIBILITY_PRESET default
@@ -27,6 +28,11 @@ weir_test(fault_harness_test
   SOURCES checker_test.cpp faulty_disk_test.cpp schedule_test.cpp
   LIBRARIES fault_harness weir_base)
 add_dependencies(fault_harness_test disk_preload)
+
+weir_test(recovery_test LABEL kafka
+  SOURCES bad_disk_test.cpp stored_formats_test.cpp
+  LIBRARIES fault_harness)
+add_dependencies(recovery_test weir disk_preload)
 
 # One test to ctest, which would otherwise start a process, and so three brokers, for each.
 add_executable(replicated_test kafka_log_test.cpp kafka_replication_test.cpp)

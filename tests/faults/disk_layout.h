@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <fcntl.h>
@@ -22,7 +23,9 @@ inline constexpr const char* kDiskVariable = "WEIR_TEST_DISK";
 struct DiskControl {
   /// The errno of the calls that fail.
   std::atomic<int> error;
-  /// So many writes and syncs still succeed, and then so many fail.
+  /// The folder below which they do.
+  std::array<char, 4096> place;
+  /// So many calls that change the disk still succeed, and then so many fail.
   std::atomic<int> spared;
   std::atomic<int> doomed;
   std::atomic<int> failures;
@@ -93,9 +96,10 @@ class DiskLayout {
  private:
   static constexpr std::time_t kSyncedTime = 1;
 
+  /// Not with open(), which the library replaces.
   Descriptor open_control() const {
     return Descriptor(
-        checked(open((folder_ / "control").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600),
+        checked(openat(AT_FDCWD, (folder_ / "control").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600),
                 "open the disk's control file"));
   }
 

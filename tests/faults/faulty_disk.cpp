@@ -41,7 +41,10 @@ std::vector<std::string> FaultyDisk::environment() const {
 fs::path FaultyDisk::durable() const { return DiskLayout(folder_).durable_files(); }
 fs::path FaultyDisk::scratch() const { return DiskLayout(folder_).files() / "scratch"; }
 
-void FaultyDisk::fail(int error, int spared, int count) {
+void FaultyDisk::fail(int error, int spared, int count, const fs::path& place) {
+  repair();
+  const std::string folder = place.empty() ? DiskLayout(folder_).files() : place;
+  control_->place.at(folder.copy(control_->place.data(), control_->place.size())) = '\0';
   control_->error = error;
   control_->spared = spared;
   control_->doomed = count;

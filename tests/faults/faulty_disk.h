@@ -24,8 +24,10 @@ class FaultyDisk {
   /// For working files. They meet failing writes, but lose_power() leaves them alone.
   std::filesystem::path scratch() const;
 
-  /// After `spared` more writes and syncs, `count` of them fail with `error`.
-  void fail(int error, int spared = 0, int count = std::numeric_limits<int>::max());
+  /// After `spared` more calls that change the disk, `count` of them fail with `error`. Only
+  /// those below `place` count, if that is given.
+  void fail(int error, int spared = 0, int count = std::numeric_limits<int>::max(),
+            const std::filesystem::path& place = {});
   void repair();
   /// How many calls have failed so far.
   int failures() const;

@@ -66,8 +66,8 @@ TEST(FaultyDisk, FailsTheChosenCalls) {
   const test::ScratchDirectory scratch;
   FaultyDisk disk(fs::canonical(scratch.path()));
   disk.fail(EIO, 1, 1);
-  EXPECT_THAT(run_on(disk, "sync .; touch first; sync first"),
-              AllOf(HasSubstr("first"), HasSubstr("Input/output error")));
+  EXPECT_THAT(run_on(disk, "sync .; sync ../durable"),
+              AllOf(HasSubstr("../durable"), HasSubstr("Input/output error")));
   EXPECT_EQ(run_on(disk, "sync ."), "");
   disk.fail(ENOSPC);
   EXPECT_THAT(run_on(disk, "echo text | cat >file"), HasSubstr("No space left"));

@@ -31,24 +31,31 @@ Injected until_restored(World& world) {
   return {.end = [&world] { world.restore_brokers(); }};
 }
 
-Injected take_out_leader(World& world, const Partition& partition,
-                         void (BrokerCluster::*take_out)(int) = &BrokerCluster::kill) {
-  (world.brokers.*take_out)(world.brokers.leader_of(partition.topic, partition.index));
-  world.brokers.leader_of(partition.topic, partition.index);
+/// Half the time the jobs have to get by on two brokers before anything else happens.
+Injected without_one(World& world, Dice& dice) {
+  if (dice.one_in(2)) world.await_health();
   return until_restored(world);
+}
+
+Injected kill_leader(World& world, Dice& dice, const Partition& partition) {
+  world.brokers.kill(world.brokers.leader_of(partition.topic, partition.index));
+  world.brokers.leader_of(partition.topic, partition.index);
+  return without_one(world, dice);
 }
 
 /// It wakes up believing that it leads.
 Injected pause_leader(World& world, Dice& dice) {
-  const Partition partition =
+  const auto [topic, index] =
       dice.one_in(3) ? Partition{kTransactionsTopic} : pick_partition(world, dice);
-  return take_out_leader(world, partition, &BrokerCluster::pause);
+  world.brokers.pause(world.brokers.leader_of(topic, index));
+  world.brokers.leader_of(topic, index);
+  return until_restored(world);
 }
 
-Injected kill_controller(World& world, Dice& /*dice*/) {
+Injected kill_controller(World& world, Dice& dice) {
   world.brokers.kill(world.brokers.controller());
   world.brokers.controller();
-  return until_restored(world);
+  return without_one(world, dice);
 }
 
 /// Only the controller can shrink the set, and it has no quorum once two brokers are gone. So the
@@ -104,11 +111,11 @@ std::vector<FaultKind> kafka_faults() {
   return {
       {"kill-controller", kLeads, 2, kill_controller},
       {"kill-partition-leader", kLeads, 2,
-       [](World& w, Dice& d) { return take_out_leader(w, pick_partition(w, d)); }},
+       [](World& w, Dice& d) { return kill_leader(w, d, pick_partition(w, d)); }},
       {"kill-group-coordinator", kLeads, 1,
-       [](World& w, Dice&) { return take_out_leader(w, {kOffsetsTopic}); }},
+       [](World& w, Dice& d) { return kill_leader(w, d, {kOffsetsTopic}); }},
       {"kill-transaction-coordinator", kLeads, 2,
-       [](World& w, Dice&) { return take_out_leader(w, {kTransactionsTopic}); }},
+       [](World& w, Dice& d) { return kill_leader(w, d, {kTransactionsTopic}); }},
       {"pause-leader", kLeads, 2, pause_leader},
       {"shrink-isr-below-minimum", kLeads, 1, shrink_below_minimum},
       {"rolling-restart", kLeads, 1, rolling_restart},

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include <fmt/format.h>
+
 #include "tests/faults/replicated.h"
 #include "tests/faults/text.h"
 
@@ -96,6 +98,31 @@ TEST_F(Election, TooFewReplicasInSyncRefuseWritesUntilOneIsBack) {
   EXPECT_THAT(values_in(input), ElementsAre("taken"));
 }
 
+using DeadBroker = Replicated;
+
+/// Each source's client sends its questions about topics to one broker, which Kafka picks at
+/// random.
+TEST_F(DeadBroker, LeavesNoSourceWithoutItsLag) {
+  constexpr int kSources = 10;
+  admin.create_topic_on(input, {1, 2});
+  std::string tables = "CREATE TABLE nowhere (id BIGINT) WITH ('connector' = 'blackhole');\n";
+  std::string query;
+  for (int source = 0; source < kSources; ++source) {
+    tables += fmt::format(
+        "CREATE TABLE t{} (id BIGINT) WITH ('connector' = 'kafka', 'topic' = '{}', 'format' = "
+        "'json', 'scan.startup.mode' = 'earliest-offset', 'properties.bootstrap.servers' = "
+        "'{}');\n",
+        source, input, broker_address());
+    query += fmt::format("{} SELECT id FROM t{}", source == 0 ? "" : " UNION ALL", source);
+  }
+  write_file("many.sql", tables + "INSERT INTO nowhere" + query + ";");
+  Weir& run = weir({"run", "many.sql", "-D", "metrics.port=0", "-D", "rest.port=0"});
+  run.await_running();
+  brokers.kill(0);
+  feed(1);
+  run.await_metric("weir_kafka_source_log_end_offset", kSources);
+}
+
 using Coordinator = Replicated;
 
 TEST_F(Coordinator, ThatTakesOverAGroupKnowsItsOffsets) {
@@ -105,7 +132,7 @@ TEST_F(Coordinator, ThatTakesOverAGroupKnowsItsOffsets) {
   const int old = brokers.leader_of(kOffsetsTopic);
   brokers.kill(old);
   EXPECT_NE(brokers.leader_of(kOffsetsTopic), old);
-  EXPECT_THAT(Admin().group_offsets(name, input), ElementsAre(3, 5));
+  EXPECT_THAT(admin.group_offsets(name, input), ElementsAre(3, 5));
 }
 
 TEST_F(Coordinator, ThatTakesOverATransactionalIdStillFencesItsOlderEpoch) {
@@ -141,7 +168,7 @@ class UncleanElection : public Replicated {
       const std::vector<Replicas> partitions = admin.replicas(input);
       return !partitions.empty() && partitions.front().leader < 0;
     });
-    Admin().elect_unclean_leader(input, 1);
+    admin.elect_unclean_leader(input, 1);
     // The old writer's sequence numbers are past the end of the log.
     writer = Writer();
     feed(30);

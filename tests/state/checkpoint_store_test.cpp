@@ -7,6 +7,8 @@
 #include <gmock/gmock.h>
 
 #include "base/file.h"
+#include "base/hash.h"
+#include "base/little_endian.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch_directory.h"
 
@@ -140,6 +142,18 @@ TEST_F(DirectoryStore, DamageToAnyFileIsNamedAndNeverFallsBack) {
     File::create(path(name)).write(whole);
   }
   EXPECT_EQ(store->load_newest()->number, CheckpointNumber(1));
+}
+
+TEST_F(DirectoryStore, AManifestOfANewerFormatIsRefusedByItsVersion) {
+  store->publish(checkpoint(0, 1));
+  std::string manifest = read_file(path("manifest-0"), 1 << 20);
+  manifest[std::string_view("WEIRCKPT").size()] = 2;
+  manifest.resize(manifest.size() - sizeof(std::uint64_t));
+  append_little_endian(manifest, checksum(manifest));
+  File::create(path("manifest-0")).write(manifest);
+  EXPECT_THAT(message_of(ErrorKind::kPermanent, [&] { store->load_newest(); }),
+              AllOf(HasSubstr(path("manifest-0")),
+                    HasSubstr("format version 2 and this Weir reads up to version 1")));
 }
 
 TEST_F(DirectoryStore, OneLiveRunForEachName) {

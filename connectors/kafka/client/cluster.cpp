@@ -40,20 +40,35 @@ void keep_trying(Handle& handle, const Deadline& deadline, std::string_view doin
   }
 }
 
+/// The client sends its admin requests to one broker, whose name it got with its last metadata, and
+/// would stay with a dead one for minutes.
+void choose_admin_broker_anew(Handle& handle) {
+  constexpr int kWaitMs = 500;
+  const rd_kafka_metadata_t* metadata = nullptr;
+  if (rd_kafka_metadata(handle.get(), 0, nullptr, &metadata, kWaitMs) ==
+      RD_KAFKA_RESP_ERR_NO_ERROR) {
+    rd_kafka_metadata_destroy(metadata);
+  }
+}
+
 /// Sends an admin request with `send`, and hands a reply that is no error to `read`.
 void administer(Handle& handle, const Deadline& deadline, std::string_view doing,
                 const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& send,
                 const std::function<Outcome(rd_kafka_event_t*)>& read) {
+  // It starts short, since that broker may be dead, and grows for a slow cluster.
+  Duration wait = 2s;
   keep_trying(handle, deadline, doing, [&] {
     const std::unique_ptr<rd_kafka_AdminOptions_t, Deleter<rd_kafka_AdminOptions_destroy>> options(
         rd_kafka_AdminOptions_new(handle.get(), RD_KAFKA_ADMIN_OP_ANY));
-    rd_kafka_AdminOptions_set_request_timeout(options.get(), next_wait_ms(deadline, 10s), nullptr,
+    rd_kafka_AdminOptions_set_request_timeout(options.get(), next_wait_ms(deadline, wait), nullptr,
                                               0);
+    wait = std::min<Duration>(wait * 2, 10s);
     const QueuePtr replies(rd_kafka_queue_new(handle.get()));
     send(options.get(), replies.get());
     EventPtr reply;
     while (!reply) reply.reset(rd_kafka_queue_poll(replies.get(), next_wait_ms(deadline, 100ms)));
     const rd_kafka_resp_err_t code = rd_kafka_event_error(reply.get());
+    if (code == RD_KAFKA_RESP_ERR__TIMED_OUT) choose_admin_broker_anew(handle);
     return code == RD_KAFKA_RESP_ERR_NO_ERROR
                ? read(reply.get())
                : outcome_of(code, rd_kafka_event_error_string(reply.get()));

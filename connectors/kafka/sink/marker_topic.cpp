@@ -31,6 +31,7 @@ void add_record(std::string_view key, std::string_view value, MarkerLog& log) {
   const Marker marker = decode_marker(value);
   if (!is_marker && key != kClaimKey) throw PermanentError("its key is not a subtask's number");
   if (is_marker) log.markers[static_cast<std::size_t>(*subtask)] = marker;
+  if (!is_marker) log.claim_ids.insert(marker.claim_id);
   WriterId& known = log.writers_by_run[marker.writer.run_id];
   if (marker.writer.attempt >= known.attempt) known = marker.writer;
 }
@@ -65,6 +66,8 @@ MarkerTopic::MarkerTopic(Properties properties, std::string prefix, std::stop_to
       partition_{marker_topic_name(prefix_), 0},
       cancelled_(std::move(cancelled)),
       patience_(patience) {}
+
+MarkerTopic::~MarkerTopic() = default;
 
 Cluster& MarkerTopic::cluster() {
   if (!cluster_) {
@@ -104,8 +107,14 @@ MarkerLog MarkerTopic::read_uncommitted() {
                                    quote(partition_.topic), to_text(patience_)));
 }
 
-std::optional<MarkerLog> MarkerTopic::read_committed() {
-  return read(Isolation::kCommitted, kLongestCommittedStall);
+std::optional<MarkerLog> MarkerTopic::read_committed(const WriterId& writer) {
+  const std::string claim_id = write_claim(writer);
+  std::optional<MarkerLog> log = read(Isolation::kCommitted, kLongestCommittedStall);
+  if (!log || log->claim_ids.contains(claim_id)) return log;
+  throw TransientError(fmt::format(
+      "cannot read the commit markers in topic {}: a broker served an outdated copy, without the "
+      "record that was just written",
+      quote(partition_.topic)));
 }
 
 std::optional<MarkerLog> MarkerTopic::read(Isolation isolation, Duration longest_stall) {
@@ -125,6 +134,7 @@ std::optional<MarkerLog> MarkerTopic::read(Isolation isolation, Duration longest
     const Offset before = position;
     for (std::size_t i = 0; i < fetched.positions.size(); ++i) {
       position = fetched.positions[i].offset + 1;
+      if (position > end) break;
       if (const auto error =
               error_from([&] { add_record(fetched.keys[i], fetched.values[i], log); })) {
         throw PermanentError(fmt::format("cannot use the record at {}, offset {}: {}",
@@ -150,16 +160,20 @@ void MarkerTopic::check_not_overtaken(const WriterId& writer) {
   checked_end_ = end;
 }
 
-void MarkerTopic::write_claim(const WriterId& writer) {
+std::string MarkerTopic::write_claim(const WriterId& writer) {
+  if (!claimant_) {
+    Properties properties = properties_;
+    properties["enable.sparse.connections"] = "false";
+    claimant_ = std::make_unique<Producer>(properties);
+  }
   const Deadline deadline(patience_, cancelled_);
-  const std::string value = encode(Marker{.writer = writer});
-  Properties properties = properties_;
-  properties["enable.sparse.connections"] = "false";
-  Producer producer(properties);
-  producer.send(partition_.topic,
-                std::array{OutgoingRecord{.key = kClaimKey, .value = value, .partition = 0}},
-                deadline);
-  producer.flush(deadline);
+  const Marker claim{.writer = writer, .claim_id = random_id()};
+  const std::string value = encode(claim);
+  claimant_->send(partition_.topic,
+                  std::array{OutgoingRecord{.key = kClaimKey, .value = value, .partition = 0}},
+                  deadline);
+  claimant_->flush(deadline);
+  return claim.claim_id;
 }
 
 }  // namespace weir::kafka

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
 
@@ -11,6 +12,8 @@
 #include "connectors/kafka/sink/sink_state.h"
 
 namespace weir::kafka {
+
+class Producer;
 
 std::string marker_topic_name(const std::string& prefix);
 
@@ -20,6 +23,7 @@ struct MarkerLog {
   std::map<std::size_t, Marker> markers;
   /// Whoever has the highest attempt, in a marker or a claim, for each run that left one.
   std::map<std::string, WriterId> writers_by_run;
+  std::set<std::string> claim_ids;
 
   Attempt highest_attempt() const;
   /// Throws FencedError if a run has started after `run_id`, which began at `first_attempt`.
@@ -33,20 +37,23 @@ class MarkerTopic {
   /// Contacts nothing yet. `patience` is as for Cluster.
   MarkerTopic(Properties properties, std::string prefix, std::stop_token cancelled,
               Duration patience = Cluster::kDefaultPatience);
+  ~MarkerTopic();
 
   void create_if_missing();
 
   /// Everything ever written, committed or not. Empty if the topic does not exist.
   MarkerLog read_uncommitted();
-  /// What is committed, up to the log's present end. None if an open transaction is in the way.
-  std::optional<MarkerLog> read_committed();
+  /// What is committed, up to the log's present end. None if an open transaction is in the way. A
+  /// deposed leader can go on serving its part of the log, so this writes a claim first, and throws
+  /// TransientError unless it reads that back.
+  std::optional<MarkerLog> read_committed(const WriterId& writer);
 
   /// Throws FencedError if a newer run, or a later attempt than `writer`, has left a trace.
   void check_not_overtaken(const WriterId& writer);
 
   /// Announces an attempt before it fences anyone. Otherwise the run that it fences would see no
-  /// successor, take the fencing for a timeout, and fence back.
-  void write_claim(const WriterId& writer);
+  /// successor, take the fencing for a timeout, and fence back. Returns the claim's id.
+  std::string write_claim(const WriterId& writer);
 
  private:
   Cluster& cluster();
@@ -58,6 +65,7 @@ class MarkerTopic {
   std::stop_token cancelled_;
   Duration patience_;
   std::unique_ptr<Cluster> cluster_;
+  std::unique_ptr<Producer> claimant_;
   /// The log's end at the last check_not_overtaken().
   std::optional<Offset> checked_end_;
 };

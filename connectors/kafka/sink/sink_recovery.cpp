@@ -37,7 +37,7 @@ MarkerLog fence_all(const SinkConfig& config, const SinkTarget& target, MarkerTo
       auto& [subtask, producer] = *std::next(producers.begin(), index);
       producer = fence(config, target, subtask, cancelled);
     });
-    if (std::optional<MarkerLog> committed = markers.read_committed()) {
+    if (std::optional<MarkerLog> committed = markers.read_committed(target.writer)) {
       committed->check_not_overtaken(target.writer.run_id, target.writer.first_attempt,
                                      target.prefix);
       return *committed;

@@ -97,6 +97,7 @@ std::string encode(const Marker& marker) {
   write(marker.writer, *out.mutable_writer());
   out.set_segment(marker.segment);
   if (marker.blocks) out.set_blocks(*marker.blocks);
+  out.set_claim_id(marker.claim_id);
   return out.SerializeAsString();
 }
 
@@ -111,7 +112,8 @@ Marker decode_marker(std::string_view bytes) {
   }
   return {.writer = read(marker.writer()),
           .segment = marker.segment(),
-          .blocks = marker.has_blocks() ? std::optional(marker.blocks()) : std::nullopt};
+          .blocks = marker.has_blocks() ? std::optional(marker.blocks()) : std::nullopt,
+          .claim_id = marker.claim_id()};
 }
 
 std::string encode_committed_segment(SegmentNumber segment) {

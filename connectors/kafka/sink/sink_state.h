@@ -72,6 +72,8 @@ struct Marker {
   SegmentNumber segment = 0;
   /// ...or of this one only so many blocks, in the middle of a replay.
   std::optional<std::uint64_t> blocks;
+  /// Set in a claim alone, which it tells from all others.
+  std::string claim_id;
 
   bool operator==(const Marker&) const = default;
 };

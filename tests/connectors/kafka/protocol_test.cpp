@@ -157,6 +157,14 @@ TEST(StoredFormats, AForeignOrNewerMarkerIsRefused) {
               HasSubstr("format version 2"));
 }
 
+TEST(StoredFormats, ANewerRedoSegmentIsRefusedByItsVersion) {
+  const test::ScratchDirectory directory;
+  const std::string path = directory.path() + "/redo";
+  File::create(path).write(std::string("WEIRREDO\2\0\0\0", 12));
+  EXPECT_THAT(message_of(ErrorKind::kPermanent, [&] { read_segment(path); }),
+              HasSubstr("format version 2 and this Weir reads up to version 1"));
+}
+
 TEST(DeadLetter, AnyLetterIsCutToFitAndSaysWhatItLost) {
   std::mt19937 random(5);
   const std::string pool(40'000, 'x');

@@ -27,13 +27,17 @@ inline std::string field_of(const std::string& json, const std::string& name) {
 /// A JobManager and TaskManagers as processes, on ports that no other test has.
 class OnCluster : public EndToEnd {
  protected:
-  Weir& start_job_manager(const Words& environment = {}) {
+  Weir& spawn_job_manager(const Words& environment = {}) {
     Weir& process = weir(
         configured({"jobmanager", "-D", "rest.port=" + std::to_string(rest.number()), "-D",
                     "execution.checkpointing.dir=checkpoints", "-D", "jobmanager.key-file=key"}),
         environment);
-    process.await_log("REST API is at");
     return *(job_manager = &process);
+  }
+
+  Weir& start_job_manager(const Words& environment = {}) {
+    spawn_job_manager(environment).await_log("REST API is at");
+    return *job_manager;
   }
 
   Weir& spawn_task_manager(int slots, const Words& environment = {}) {

@@ -275,7 +275,10 @@ int Admin::partition_count(const std::string& topic) {
   std::size_t count = 0;
   wait_until("a broker describes " + topic, [&] {
     const Event answer = try_asking(client_, rd_kafka_DescribeTopics, topics.get());
-    if (rd_kafka_event_error(answer.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) return false;
+    if (rd_kafka_event_error(answer.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      replicas(topic);  // Or the client would keep to the same broker, which may be dead.
+      return false;
+    }
     rd_kafka_TopicDescription_partitions(
         first_result(rd_kafka_DescribeTopics_result_topics, answer), &count);
     return true;
@@ -349,10 +352,12 @@ Offsets Admin::group_offsets(const std::string& group, const std::string& topic)
   const auto request = own(
       rd_kafka_ListConsumerGroupOffsets_new(group.c_str(), partition_list(topic, offsets).get()),
       rd_kafka_ListConsumerGroupOffsets_destroy);
+  // A client without a group of its own crashes on being told that the coordinator has moved.
+  const Client asker = open_client(RD_KAFKA_CONSUMER, {{"group.id", "test-reader"}});
   wait_until("the broker tells the offsets of " + group, [&] {
     auto* pointer = request.get();
     const Event answer =
-        try_asking(client_, rd_kafka_ListConsumerGroupOffsets, &pointer, std::size_t{1});
+        try_asking(asker, rd_kafka_ListConsumerGroupOffsets, &pointer, std::size_t{1});
     if (!is_from_coordinator(answer)) return false;
     const auto* list = rd_kafka_group_result_partitions(
         first_result(rd_kafka_ListConsumerGroupOffsets_result_groups, answer));
