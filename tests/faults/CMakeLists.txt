@@ -43,3 +43,9 @@ set_target_properties(replicated_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PRO
 add_dependencies(replicated_test weir)
 add_test(NAME ReplicatedKafka COMMAND replicated_test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 set_tests_properties(ReplicatedKafka PROPERTIES LABELS replicated TIMEOUT 1200 PROCESSORS 2)
+
+add_test(NAME FaultCampaignSlice
+  COMMAND "${PROJECT_SOURCE_DIR}/scripts/faults" --seeds 1 --faults 15
+          kill-transaction-coordinator checkpoint.after-publish late-commit kill-during-rescale
+          flipped-bit-in-checkpoint power-loss full-disk drop-commit-reply pause-taskmanager)
+set_tests_properties(FaultCampaignSlice PROPERTIES LABELS replicated TIMEOUT 1200 PROCESSORS 2)

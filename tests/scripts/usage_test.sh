@@ -30,6 +30,8 @@ test_bad_arguments_are_named() {
   refuses "--engine takes weir or flink, not 'spark'" scripts/bench --engine spark
   refuses '--kafka needs a value' scripts/bench --kafka
   refuses "unknown argument 'now'" scripts/demo now
+  refuses "--seeds takes a number from 1 to 10000, not '0'" scripts/faults --seeds 0
+  refuses "there is no fault 'flood'" scripts/faults flood
   refuses "--seconds takes a number from 1 to 999999, not ''" scripts/fuzz --seconds
   refuses "there is no file 'nowhere'" scripts/fuzz nowhere
   refuses "there is no file 'nowhere'" scripts/fuzz json nowhere
