@@ -14,6 +14,7 @@ weir_library(weir_keyed_state
     state_resources.cpp
     stored_rows.cpp
     timer_queue.cpp
+    timer_set.cpp
     uploader.cpp
     value_table.cpp
     worker_pool.cpp

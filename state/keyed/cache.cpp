@@ -79,6 +79,7 @@ Entry& Cache::insert(Table& table, const StateKey& key) {
   if (entries_ >= slots_.size() / 4 * 3) resize_index(slots_.size() * 2);
 
   Entry& entry = *new (::operator new(allocation_size(table, name_size))) Entry();
+  table.note_insertion(key);
   entry.table = &table;
   entry.hash = hash_of(table, key);
   entry.key_size = static_cast<std::uint32_t>(key.key().size());

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "state/keyed/changes.h"
@@ -71,6 +73,10 @@ class Table {
   bool is_all_cached() const { return is_all_cached_; }
   void note_eviction() { is_all_cached_ = false; }
 
+  /// Whether its newest entry has a scope, as a hint of what the next will be like.
+  bool is_scoped() const { return is_scoped_; }
+  void note_insertion(const StateKey& key) { is_scoped_ = !key.scope().empty(); }
+
   /// The memory that the payload holds outside the entry.
   virtual std::size_t measure(Entry& entry) = 0;
   /// Whether the key is known to have no state.
@@ -85,6 +91,7 @@ class Table {
   std::size_t payload_size_;
   std::optional<Duration> ttl_;
   bool is_all_cached_;
+  bool is_scoped_ = false;
 };
 
 /// The live objects of one store. An entry is dirty, being written, or clean, and only a clean one
@@ -109,8 +116,18 @@ class Cache {
     }
     return nullptr;
   }
+  /// Fetches the key's slot, and the entry of a key some calls back, whose slot is there by now.
   void prefetch(const Table& table, const StateKey& key) const {
-    __builtin_prefetch(&slots_[hash_of(table, key) & mask_]);
+    const std::uint32_t hash = hash_of(table, key);
+    __builtin_prefetch(&slots_[hash & mask_]);
+    const std::uint32_t earlier =
+        std::exchange(prefetched_[prefetches_++ % prefetched_.size()], hash);
+    for (std::size_t at = earlier & mask_; slots_[at].entry != nullptr; at = (at + 1) & mask_) {
+      if (slots_[at].hash != earlier) continue;
+      const auto* const entry = reinterpret_cast<const char*>(slots_[at].entry);
+      for (const int offset : {0, 64, 128}) __builtin_prefetch(entry + offset);
+      return;
+    }
   }
 
   /// A clean entry without a payload, for a key that has none.
@@ -165,6 +182,9 @@ class Cache {
   std::vector<Slot> slots_;
   std::size_t mask_ = 0;
   std::size_t entries_ = 0;
+  /// The hashes of the last calls of prefetch().
+  mutable std::array<std::uint32_t, 8> prefetched_{};
+  mutable std::size_t prefetches_ = 0;
   /// Oldest first. Each entry is in one of them.
   Link dirty_;
   Link being_written_;

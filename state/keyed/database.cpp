@@ -139,7 +139,7 @@ class RocksDatabase final : public Database {
     // Timers sort by time first, so those of all groups are mixed.
     copy_rows(*source, timer_prefix(TimeDomain::kEvent),
               end_of_prefix(timer_prefix(TimeDomain::kProcessing)), [&](std::string_view key) {
-                const KeyGroup group = group_of_timer(key);
+                const KeyGroup group = parse_timer_key(key).group;
                 return groups.begin <= group && group < groups.end;
               });
   }

@@ -150,7 +150,9 @@ class CachedStore final : public KeyedStore {
     }
     signatures_[spec.name] = signature;
     database_->declare(id, spec.ttl);
-    return *tables_.emplace(spec.name, make_table(core_, spec, is_new)).first->second;
+    Table& table = *tables_.emplace(spec.name, make_table(core_, spec, is_new)).first->second;
+    core_.tables.push_back(&table);
+    return table;
   }
 
   std::size_t timer_bytes() const { return timers_[0].bytes() + timers_[1].bytes(); }

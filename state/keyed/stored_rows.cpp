@@ -123,30 +123,31 @@ std::string timer_prefix(TimeDomain domain) {
   return {static_cast<char>(kFirstTimerTag + static_cast<unsigned char>(domain))};
 }
 
-void make_timer_key(std::string& out, TimeDomain domain, std::int64_t time, const StateKey& key) {
-  out.assign(timer_prefix(domain));
-  append_big_endian(out, static_cast<std::uint64_t>(time) ^ kSignBit);
-  append_big_endian(out, key.group());
-  append_sized(out, key.key());
-  out.append(key.scope());
+TimerName name_timer(std::int64_t time, const StateKey& key, ByteBuffer& bytes) {
+  bytes.clear();
+  append_sized(bytes, key.key());
+  bytes.append(key.scope());
+  return {time, key.group(), bytes.view()};
 }
 
-std::int64_t time_of_timer(std::string_view row_key) {
+void append_timer_key(ByteBuffer& out, TimeDomain domain, const TimerName& name) {
+  out.append(timer_prefix(domain));
+  append_big_endian(out, static_cast<std::uint64_t>(name.time) ^ kSignBit);
+  append_big_endian(out, name.group);
+  out.append(name.rest);
+}
+
+TimerName parse_timer_key(std::string_view row_key) {
   require(row_key.size() > kTimerHeader);
-  return static_cast<std::int64_t>(read_big_endian<std::uint64_t>(row_key.substr(1)) ^ kSignBit);
+  return {static_cast<std::int64_t>(read_big_endian<std::uint64_t>(row_key.substr(1)) ^ kSignBit),
+          read_big_endian<KeyGroup>(row_key.substr(kTimerGroupAt)), row_key.substr(kTimerHeader)};
 }
 
-KeyGroup group_of_timer(std::string_view row_key) {
-  require(row_key.size() > kTimerHeader);
-  return read_big_endian<KeyGroup>(row_key.substr(kTimerGroupAt));
-}
-
-Timer parse_timer(std::string_view row_key) {
-  const std::int64_t time = time_of_timer(row_key);
-  std::string_view rest = row_key.substr(kTimerHeader);
+StateKey key_of_timer(const TimerName& name) {
+  std::string_view rest = name.rest;
   const std::optional<std::string_view> key = take_sized(rest);
   require(key.has_value());
-  return {.time = time, .key = std::string(*key), .scope = std::string(rest)};
+  return StateKey(*key, rest);
 }
 
 }  // namespace weir::keyed

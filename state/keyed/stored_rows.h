@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -49,11 +50,22 @@ inline bool has_expired(std::int64_t written_at, Duration ttl, std::int64_t now)
 }
 
 std::string timer_prefix(TimeDomain domain);
-/// Replaces the content of `out`.
-void make_timer_key(std::string& out, TimeDomain domain, std::int64_t time, const StateKey& key);
-/// These throw PermanentError.
-std::int64_t time_of_timer(std::string_view row_key);
-KeyGroup group_of_timer(std::string_view row_key);
-Timer parse_timer(std::string_view row_key);
+
+/// Sorts as the timer's row key does.
+struct TimerName {
+  std::int64_t time = 0;
+  KeyGroup group = 0;
+  /// The sized key, and the scope.
+  std::string_view rest;
+
+  auto operator<=>(const TimerName&) const = default;
+};
+
+/// The name refers to `bytes`, whose content it replaces.
+TimerName name_timer(std::int64_t time, const StateKey& key, ByteBuffer& bytes);
+void append_timer_key(ByteBuffer& out, TimeDomain domain, const TimerName& name);
+/// These refer to the bytes of their argument, and throw PermanentError.
+TimerName parse_timer_key(std::string_view row_key);
+StateKey key_of_timer(const TimerName& name);
 
 }  // namespace weir::keyed

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "state/keyed/cache.h"
 #include "state/keyed/database.h"
@@ -26,6 +27,8 @@ struct StoreCore {
   std::size_t large_collection = 0;
   /// Higher than the position of any element of any list.
   std::uint64_t next_list_position = 0;
+  /// All that are declared.
+  std::vector<const Table*> tables;
 };
 
 /// Each of these is also the ValueState, ListState or MapState that its name says. `is_new` means

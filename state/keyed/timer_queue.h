@@ -1,19 +1,16 @@
 #pragma once
 
-#include <compare>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <optional>
-#include <string>
-#include <unordered_map>
 
 #include "state/keyed/tables.h"
+#include "state/keyed/timer_set.h"
 
 namespace weir::keyed {
 
-/// The timers of one domain, by their row keys. Memory holds the earliest ones, and all changes
-/// that have not landed; later ones are read from the database page by page.
+/// The timers of one domain. Memory holds the earliest ones, and all changes that have not landed;
+/// later ones are read from the database page by page.
 class TimerQueue final : public Timers {
  public:
   /// The database must have been restored.
@@ -33,46 +30,29 @@ class TimerQueue final : public Timers {
   std::size_t dirty_bytes() const { return dirty_bytes_; }
 
  private:
-  struct Mark {
-    /// When it was set; 0 for one that was read.
-    Generation generation = 0;
-    bool may_be_stored = false;
-  };
-  /// Sorts as its row key does. The numbers that the key starts with spare a search its bytes,
-  /// which lie elsewhere in memory.
-  struct Name {
-    std::int64_t time = 0;
-    KeyGroup group = 0;
-    std::string row_key;
-
-    auto operator<=>(const Name&) const = default;
-  };
-  using Cached = std::map<Name, Mark>;
-
-  bool is_unread(const std::string& row_key) const {
-    return unread_from_ && row_key >= *unread_from_;
+  bool is_unread(const TimerName& name) const {
+    return unread_from_ && name >= unread_from_->name();
   }
-  /// Good until the next call.
-  const Name& name_of(std::int64_t time, const StateKey& key);
   void load_page();
-  void remove(Cached::iterator timer);
-  void mark_erased(std::string row_key);
-  void add_bytes(const std::string& row_key, Generation generation);
-  void subtract_bytes(const std::string& row_key, Generation generation);
+  void prefetch_state(std::int64_t limit) const;
+  void note_removal(const CachedTimer& timer);
+  void mark_erased(const TimerName& name);
+  void add_bytes(const CachedTimer& timer);
+  void subtract_bytes(const CachedTimer& timer);
 
   StoreCore& core_;
   const TimeDomain domain_;
-  Cached cached_;
+  TimerSet cached_;
   /// Timers that are gone, but may still be in the database. None of them is in cached_.
-  std::unordered_map<std::string, Generation> erased_;
+  TimerSet erased_;
   /// Only from here on may the database have timers that memory does not know.
-  std::optional<std::string> unread_from_;
+  std::optional<CachedTimer> unread_from_;
   /// Set while evict() would find nothing.
   bool has_evicted_all_ = false;
   std::size_t bytes_ = 0;
   std::size_t dirty_bytes_ = 0;
   /// Kept for its capacity.
-  Name name_;
+  ByteBuffer name_bytes_;
 };
 
 }  // namespace weir::keyed
