@@ -40,3 +40,11 @@ measure() {
   CPU_MS=$(((TICKS - ticks_before) * 1000 / ticks_per_second))
   return "$status"
 }
+
+# Prints the CPU time that a running process has used so far.
+cpu_ms_of() {
+  local stat fields
+  read -r stat <"/proc/$1/stat"
+  read -ra fields <<<"${stat##*) }"
+  echo $(((fields[11] + fields[12]) * 1000 / $(getconf CLK_TCK)))
+}

@@ -32,6 +32,24 @@ test_bench_digest_ignores_spelling_but_not_values() {
   [[ $other != "$first" ]] || die "different rows have the same digest"
 }
 
+test_bench_digest_of_upserts_has_each_keys_newest_row() {
+  local rewritten
+  use_kafka_client Bench "${QUICK_JVM[@]}"
+  plant 'k={"a":1}' 'other={"a":5}' 'k={"a":2}'
+  rewritten=$("${CLIENT[@]}" digest-newest "$TOPIC")
+  plant 'k={"a":2}' 'other={"a":5}'
+  expect_equal "$rewritten" "$("${CLIENT[@]}" digest "$TOPIC")"
+}
+
+test_bench_report_names_a_missed_target_and_refuses_outputs_that_differ() {
+  local report=(awk -v rows=12000000 -f "$WEIR_ROOT/tests/bench/report.awk") figures
+  figures=$(printf 'hop %s\n' 'weir cpu_ms 10000' 'weir output 5:aa' 'flink cpu_ms 59000')
+  expect_status 0 "${report[@]}" <(echo "$figures" && echo 'hop flink output 5:aa')
+  expect_output '| 5.90 | at least 6 | MISSED |'
+  expect_status 1 "${report[@]}" <(echo "$figures" && echo 'hop flink output 5:ab')
+  expect_output 'hop: THE OUTPUTS DIFFER'
+}
+
 test_demo_names_lost_duplicated_and_wrong_rows() {
   use_kafka_client Demo "${QUICK_JVM[@]}"
   # Of the first 6 orders, 5 are paid.

@@ -27,7 +27,7 @@ test_bad_arguments_are_named() {
   refuses "--port takes a number from 0 to 65535, not ''" scripts/kafka start --port
   refuses 'expected a SQL file' scripts/flink
   refuses "there is no job 'sort'" scripts/bench sort
-  refuses "--engine takes weir or flink, not 'spark'" scripts/bench --engine spark
+  refuses "there is no engine 'spark'" scripts/bench --engine spark
   refuses '--kafka needs a value' scripts/bench --kafka
   refuses "unknown argument 'now'" scripts/demo now
   refuses "--seeds takes a number from 1 to 10000, not '0'" scripts/faults --seeds 0

@@ -67,17 +67,30 @@ record Cluster(String address) {
 
   /** Waits for the first committed records of the topic, and visits {@code count} of them. */
   void readFirst(String topic, int count, Visitor visitor) throws Exception {
+    int[] left = {count};
+    follow(topic, record -> {
+      visitor.visit(record);
+      return --left[0] > 0;
+    });
+  }
+
+  /** Hands over committed records as they come, from the beginning. Fails after a long silence. */
+  void follow(String topic, Follower follower) throws Exception {
     try (var consumer = consumer(IsolationLevel.READ_COMMITTED)) {
       consumer.assign(partitions(consumer, topic));
       var deadline = Instant.now().plus(PATIENCE);
       while (true) {
         for (var record : consumer.poll(Duration.ofMillis(100))) {
-          visitor.visit(record);
-          if (--count == 0) return;
+          if (!follower.goesOn(record)) return;
+          deadline = Instant.now().plus(PATIENCE);
         }
         check(deadline, "too few records are committed in " + topic);
       }
     }
+  }
+
+  interface Follower {
+    boolean goesOn(ConsumerRecord<String, String> record) throws Exception;
   }
 
   interface Visitor {
