@@ -48,6 +48,7 @@ void BrokerCluster::configure(int node) {
   broker.directory = directory_ / fmt::format("broker-{}", node);
   fs::create_directories(broker.directory);
   std::vector<std::string> voters;
+  voters.reserve(kSize);
   for (const Broker& voter : brokers_) {
     voters.push_back(fmt::format("{}@{}", voters.size(), voter.controller_port.address()));
   }
