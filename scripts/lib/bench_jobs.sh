@@ -32,13 +32,13 @@ compare_on_bids() {
   done
 }
 
-nexmark_queries() { sed -n 's/^-- \(q[0-9]*\):.*/\1/p' "$BENCH_JOBS/nexmark.sql"; }
+nexmark_queries() { sed -n 's/^-- \(q[0-9]*\):.*/\1/p' "$BENCH_JOBS/nexmark.sql.in"; }
 
 # compare_on_nexmark QUERY
 compare_on_nexmark() {
   local engine events=$((ROWS / 2)) file=$SCRATCH/$1.sql digest=digest
   local input=bench-nexmark-$events
-  awk -v query="$1" -f "$BENCH_JOBS/nexmark.awk" "$BENCH_JOBS/nexmark.sql" >"$file"
+  awk -v query="$1" -f "$BENCH_JOBS/nexmark.awk" "$BENCH_JOBS/nexmark.sql.in" >"$file"
   if grep -q upsert-kafka "$file"; then digest='digest-newest'; fi
   "${CLIENT[@]}" fill-nexmark "$input" "$events"
   for engine in weir flink-rocksdb; do

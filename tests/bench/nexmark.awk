@@ -1,4 +1,4 @@
-# Prints the job of one query of nexmark.sql, which the variable `query` names.
+# Prints the job of one query of nexmark.sql.in, which the variable `query` names.
 
 /^-- q[0-9]+:/ { section = $2 }
 section != "" && section != query ":" { next }

@@ -132,7 +132,9 @@ TEST_F(Coordinator, ThatTakesOverAGroupKnowsItsOffsets) {
   const int old = brokers.leader_of(kOffsetsTopic);
   brokers.kill(old);
   EXPECT_NE(brokers.leader_of(kOffsetsTopic), old);
-  EXPECT_THAT(admin.group_offsets(name, input), ElementsAre(3, 5));
+  // It answers from below its high watermark, which at first may lie before the last commit.
+  wait_until("the new coordinator has the offsets",
+             [&] { return admin.group_offsets(name, input) == Offsets{3, 5}; });
 }
 
 TEST_F(Coordinator, ThatTakesOverATransactionalIdStillFencesItsOlderEpoch) {
