@@ -4,7 +4,7 @@ weir_library(weir_base
     byte_buffer.cpp
     error.cpp
     executor.cpp
-    file.cpp file_error.cpp
+    file.cpp
     hash.cpp
     ids.cpp
     kill_point.cpp

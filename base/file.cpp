@@ -14,7 +14,6 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
-#include "base/file_error.h"
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -146,6 +145,13 @@ std::vector<std::string> list_directory(const std::string& path) {
 
 void remove_file(const std::string& path) {
   if (::unlink(path.c_str()) != 0 && errno != ENOENT) fail_on_file("remove", path);
+}
+
+void fail_on_file(std::string_view action, const std::string& path, int code) {
+  const bool may_pass = code == ENOSPC || code == EDQUOT || code == EIO || code == ESTALE;
+  throw Error(may_pass ? ErrorKind::kTransient : ErrorKind::kPermanent,
+              fmt::format("cannot {} {}: {}", action, quote_path(path),
+                          std::generic_category().message(code)));
 }
 
 std::string quote_path(const std::string& path) { return quote(path, path.size()); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -66,6 +67,9 @@ std::vector<std::string> list_directory(const std::string& path);
 
 /// A file that is already gone is no error.
 void remove_file(const std::string& path);
+
+/// Throws the Error for a system call that failed on a file.
+[[noreturn]] void fail_on_file(std::string_view action, const std::string& path, int code = errno);
 
 /// A path for a message: quoted, and never cut short.
 std::string quote_path(const std::string& path);

@@ -11,7 +11,6 @@
 #include <pwd.h>
 
 #include "base/error.h"
-#include "base/file_error.h"
 #include "base/ids.h"
 #include "base/log.h"
 #include "base/text.h"

@@ -13,7 +13,6 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
-#include "base/file_error.h"
 #include "base/ids.h"
 
 namespace weir::keyed {
