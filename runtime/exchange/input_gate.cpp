@@ -14,6 +14,11 @@ constexpr std::size_t kSmallBatch = 128;
 constexpr std::size_t kSmallBatchBytes = std::size_t{32} << 10;
 constexpr std::size_t kLargestJoinedBatch = 1024;
 
+/// So an input that is ahead gets at least a quarter of the turns of one that is behind.
+constexpr std::size_t kMostRoundsDeferred = 3;
+
+Watermark watermark_of(const Element& element) { return element.progress.watermark; }
+
 bool is_small(const Element::Records& records) {
   return records.count < kSmallBatch && records.bytes < kSmallBatchBytes && records.taken == 0;
 }
@@ -83,18 +88,22 @@ const Route& InputGate::route_of(const Element& element) const {
   return exchange_.routes()[element.channel.route];
 }
 
+std::size_t InputGate::input_of(const Element& element) const {
+  const Route& route = route_of(element);
+  return route.first_input + (route.is_forward() ? 0 : element.channel.writer);
+}
+
 void InputGate::look_ahead() {
   while (!aligned() && (!queue_.empty() || collect())) {
     Element& next = queue_.front();
-    const Route& route = route_of(next);
-    const std::size_t input = route.first_input + (route.is_forward() ? 0 : next.channel.writer);
+    const std::size_t input = input_of(next);
     if (aligner_.holds(input)) {
       held_.push_back(std::move(next));
       queue_.pop_front();
       continue;
     }
     const auto [family, first_writer] = edges_.at(next.channel.route);
-    const std::size_t writer = first_writer + input - route.first_input;
+    const std::size_t writer = first_writer + input - route_of(next).first_input;
     merger_.update(family, families_[family].update(writer, next.progress));
     if (std::holds_alternative<Element::Records>(next.content)) return;
 
@@ -113,11 +122,37 @@ void InputGate::look_ahead() {
 }
 
 bool InputGate::collect() {
-  if (paused_until_ && Clock::now() < *paused_until_) return false;
-  paused_until_.reset();
-  if (!station_.collect(queue_)) return false;
+  if (paused_until_ && Clock::now() >= *paused_until_) paused_until_.reset();
+  if (paused_until_ || !station_.collect(queue_)) {
+    queue_.swap(deferred_);
+    return !queue_.empty();
+  }
   if (pause_ > Clock::duration::zero()) paused_until_ = Clock::now() + pause_;
+  queue_.insert(queue_.begin(), std::move_iterator(deferred_.begin()),
+                std::move_iterator(deferred_.end()));
+  deferred_.clear();
+  // A channel's watermark never falls, so this keeps the order within each.
+  if (!std::ranges::is_sorted(queue_, {}, watermark_of)) {
+    std::ranges::stable_sort(queue_, {}, watermark_of);
+  }
+  if (rounds_deferred_ < kMostRoundsDeferred) defer_those_ahead();
+  rounds_deferred_ = deferred_.empty() ? 0 : rounds_deferred_ + 1;
   return true;
+}
+
+/// Writers that work off a backlog drift apart in event time, and all that lies between them waits
+/// in state. Those that are ahead get their credit back later, but never while the task is idle.
+void InputGate::defer_those_ahead() {
+  const Element* laggard = nullptr;
+  for (const Element& element : queue_) {
+    if (std::holds_alternative<Element::Cut>(element.content)) return;
+    if (!std::holds_alternative<Element::Records>(element.content)) continue;
+    if (laggard == nullptr || input_of(element) == input_of(*laggard)) laggard = &element;
+  }
+  if (laggard == nullptr || watermark_of(*laggard) == kNoWatermark) return;
+  const auto ahead = std::ranges::upper_bound(queue_, watermark_of(*laggard), {}, watermark_of);
+  deferred_.assign(std::move_iterator(ahead), std::move_iterator(queue_.end()));
+  queue_.erase(ahead, queue_.end());
 }
 
 TimePoint InputGate::next_look() const {

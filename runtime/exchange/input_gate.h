@@ -48,6 +48,8 @@ class InputGate {
 
  private:
   bool collect();
+  void defer_those_ahead();
+  std::size_t input_of(const Element& element) const;
   const Route& route_of(const Element& element) const;
   Element::Records& next_records() { return std::get<Element::Records>(queue_.front().content); }
   BatchPtr take_from_next(std::size_t count);
@@ -72,6 +74,9 @@ class InputGate {
   std::optional<TimePoint> paused_until_;
 
   std::deque<Element> queue_;
+  /// What is ahead in event time, and so waits for the next collection. It follows queue_.
+  std::deque<Element> deferred_;
+  std::size_t rounds_deferred_ = 0;
   /// What came behind the barrier being aligned. Its credit is not refunded, so its writers stop.
   std::vector<Element> held_;
   /// By route: whether its codec can concatenate, once that is known.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -21,30 +22,31 @@ struct OpenSession {
   std::int64_t number = 0;
 };
 
-/// The sessions of one key, earliest first. No two touch. Most keys have one, which needs no
-/// allocation.
+/// The sessions of one key, earliest first. No two touch. Most keys have one, or a second while the
+/// watermark has yet to close the first, and those need no allocation.
 class OpenSessions {
  public:
   std::span<OpenSession> all() {
-    return many_.empty() ? std::span(&only_, has_only_ ? 1 : 0) : std::span(many_).subspan(gone_);
+    return many_.empty() ? std::span(few_).first(few_count_) : std::span(many_).subspan(gone_);
   }
   std::span<const OpenSession> all() const { return const_cast<OpenSessions*>(this)->all(); }
 
   void insert(std::size_t index, const OpenSession& session) {
-    if (all().empty()) {
-      only_ = session;
-      has_only_ = true;
+    if (many_.empty() && few_count_ < few_.size()) {
+      if (index < few_count_++) few_[1] = few_[0];
+      few_[index] = session;
       return;
     }
-    if (std::exchange(has_only_, false)) many_.push_back(only_);
+    if (std::exchange(few_count_, 0) > 0) many_.assign(few_.begin(), few_.end());
     many_.insert(many_.begin() + gone_ + index, session);
   }
 
   void erase(std::size_t index) {
-    if (std::exchange(has_only_, false)) return;
-    if (index > 0) {
+    if (many_.empty()) {
+      if (index < --few_count_) few_[0] = few_[1];
+    } else if (index > 0) {
       many_.erase(many_.begin() + gone_ + index);
-    } else if (++gone_ * 2 >= many_.size()) {
+    } else if (std::size_t{++gone_} * 2 >= many_.size()) {
       many_.erase(many_.begin(), many_.begin() + std::exchange(gone_, 0));
     }
   }
@@ -57,12 +59,12 @@ class OpenSessions {
   bool uses_own_group = false;
 
  private:
-  bool has_only_ = false;
-  OpenSession only_;
+  std::uint8_t few_count_ = 0;
+  std::uint32_t gone_ = 0;
+  std::array<OpenSession, 2> few_;
   /// The first `gone_` have closed. They are removed together, so that closing many is not
   /// quadratic.
   std::vector<OpenSession> many_;
-  std::size_t gone_ = 0;
 };
 
 /// Its objects are an OpenSessions and, with `groups`, the accumulators of one session.

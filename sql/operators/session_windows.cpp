@@ -44,6 +44,12 @@ class SessionOperator : public WindowOperator {
     for (RowIndex row = 0; row < rows.size(); ++row) sessions_.prefetch(key_of(row));
   }
 
+  /// Null if it has none.
+  const OpenSessions* sessions_of(const StateKey& key) {
+    const void* const object = sessions_.find(key);
+    return object == nullptr ? nullptr : &OpenSessionsType::of(object);
+  }
+
   Place place(const RowBatch& rows, RowIndex row) {
     const StateKey& key = key_of(row);
     const std::int64_t start = reading_of(row);
@@ -118,6 +124,7 @@ class SessionAggregate final : public SessionOperator {
  private:
   void add_rows(const RowBatch& rows) override {
     prefetch(rows);
+    prefetch_groups(rows);
     for (RowIndex row = 0; row < rows.size(); ++row) {
       const Place found = place(rows, row);
       if (found.session == nullptr) continue;
@@ -136,6 +143,18 @@ class SessionAggregate final : public SessionOperator {
       } else {
         accumulators_.add(rows, row, group);
       }
+    }
+  }
+
+  /// A row most likely extends its key's last session, or begins the next.
+  void prefetch_groups(const RowBatch& rows) {
+    for (RowIndex row = 0; row < rows.size(); ++row) {
+      const OpenSessions* const sessions = sessions_of(key_of(row));
+      if (sessions == nullptr || sessions->all().empty()) continue;
+      const OpenSession& last = sessions->all().back();
+      const std::int64_t next = sessions->uses_own_group ? sessions->last_number + 1 : 0;
+      const std::int64_t number = reading_of(row) <= last.end ? last.number : next;
+      if (number != 0) groups_.prefetch(key_of(row).in(OrderedNumbers(number).bytes()));
     }
   }
 

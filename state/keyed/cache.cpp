@@ -76,7 +76,7 @@ Entry& Cache::insert(Table& table, const StateKey& key) {
                                      count_of(name_size, "byte"),
                                      with_commas(Changes::kLargestRow)));
   }
-  if (entries_ >= slots_.size() / 4 * 3) resize_index(slots_.size() * 2);
+  if (entries_ >= slots_.size() / 2) resize_index(slots_.size() * 2);
 
   Entry& entry = *new (::operator new(allocation_size(table, name_size))) Entry();
   table.note_insertion(key);

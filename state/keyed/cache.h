@@ -74,8 +74,15 @@ class Table {
   void note_eviction() { is_all_cached_ = false; }
 
   /// Whether its newest entry has a scope, as a hint of what the next will be like.
-  bool is_scoped() const { return is_scoped_; }
+  bool is_scoped() const { return is_scoped_.value_or(false); }
+  /// Whether it has ever had an entry.
+  bool was_used() const { return is_scoped_.has_value(); }
   void note_insertion(const StateKey& key) { is_scoped_ = !key.scope().empty(); }
+
+  /// Fetches what lies behind `depth` + 1 pointers from the payload; those before it have come.
+  static constexpr std::size_t kDeepestContent = 2;
+  virtual void prefetch_content(Entry& /*entry*/, std::size_t /*depth*/) const {}
+  virtual bool has_content() const { return false; }
 
   /// The memory that the payload holds outside the entry.
   virtual std::size_t measure(Entry& entry) = 0;
@@ -91,7 +98,7 @@ class Table {
   std::size_t payload_size_;
   std::optional<Duration> ttl_;
   bool is_all_cached_;
-  bool is_scoped_ = false;
+  std::optional<bool> is_scoped_;
 };
 
 /// The live objects of one store. An entry is dirty, being written, or clean, and only a clean one
@@ -120,15 +127,20 @@ class Cache {
   void prefetch(const Table& table, const StateKey& key) const {
     const std::uint32_t hash = hash_of(table, key);
     __builtin_prefetch(&slots_[hash & mask_]);
-    const std::uint32_t earlier =
-        std::exchange(prefetched_[prefetches_++ % prefetched_.size()], hash);
-    for (std::size_t at = earlier & mask_; slots_[at].entry != nullptr; at = (at + 1) & mask_) {
-      if (slots_[at].hash != earlier) continue;
-      const auto* const entry = reinterpret_cast<const char*>(slots_[at].entry);
-      for (const int offset : {0, 64, 128}) __builtin_prefetch(entry + offset);
-      return;
+    prefetched_[++prefetches_ % prefetched_.size()] = hash;
+    if (const auto* const entry = reinterpret_cast<const char*>(prefetched_entry(1))) {
+      for (const int offset : {0, 64, 128, 192}) __builtin_prefetch(entry + offset);
     }
   }
+  /// To follow prefetch(). It goes on into what the entries of still earlier keys point to.
+  void prefetch_contents() const {
+    for (std::size_t depth = 0; depth < Table::kDeepestContent; ++depth) {
+      Entry* const entry = prefetched_entry(2 + depth);
+      if (entry != nullptr && entry->has_payload) entry->table->prefetch_content(*entry, depth);
+    }
+  }
+  /// How many calls ahead of its use a key must be given to those two.
+  static constexpr std::size_t kPrefetchLead = 24;
 
   /// A clean entry without a payload, for a key that has none.
   Entry& insert(Table& table, const StateKey& key);
@@ -171,6 +183,16 @@ class Cache {
     return key.scope().empty() ? hash : hash + static_cast<std::uint32_t>(checksum(key.scope()));
   }
 
+  /// Most likely that of the key that was given so many stages ago.
+  Entry* prefetched_entry(std::size_t stages) const {
+    constexpr std::size_t kCallsInStage = kPrefetchLead / (2 + Table::kDeepestContent);
+    const std::uint32_t hash =
+        prefetched_[(prefetches_ - (stages * kCallsInStage)) % prefetched_.size()];
+    std::size_t at = hash & mask_;
+    while (slots_[at].entry != nullptr && slots_[at].hash != hash) at = (at + 1) & mask_;
+    return slots_[at].entry;
+  }
+
   void make_dirty(Entry& entry);
   void measure(Entry& entry);
   void drop_expired(Link& list, std::size_t most, std::int64_t now);
@@ -183,7 +205,7 @@ class Cache {
   std::size_t mask_ = 0;
   std::size_t entries_ = 0;
   /// The hashes of the last calls of prefetch().
-  mutable std::array<std::uint32_t, 8> prefetched_{};
+  mutable std::array<std::uint32_t, 32> prefetched_{};
   mutable std::size_t prefetches_ = 0;
   /// Oldest first. Each entry is in one of them.
   Link dirty_;

@@ -1,6 +1,7 @@
 #include "state/keyed/changes.h"
 
 #include <algorithm>
+#include <bit>
 
 #include <fmt/format.h>
 
@@ -13,10 +14,12 @@ namespace {
 constexpr std::size_t kChunkSize = std::size_t{64} << 10;
 constexpr std::size_t kRoomForLastRow = std::size_t{4} << 10;
 
-std::uint64_t head_of(std::string_view key) {
-  std::uint64_t head = 0;
-  for (std::size_t i = 0; i < sizeof head; ++i) {
-    head = head << 8 | (i < key.size() ? static_cast<unsigned char>(key[i]) : 0);
+std::array<std::uint64_t, 2> head_of(std::string_view key) {
+  std::array<char, 2 * sizeof(std::uint64_t)> bytes{};
+  key.copy(bytes.data(), bytes.size());
+  auto head = std::bit_cast<std::array<std::uint64_t, 2>>(bytes);
+  if constexpr (std::endian::native == std::endian::little) {
+    for (std::uint64_t& word : head) word = std::byteswap(word);
   }
   return head;
 }
@@ -52,11 +55,17 @@ std::string_view Changes::key_at(const Place& place) const {
 
 void Changes::sort() {
   std::ranges::sort(rows_, [this](const Place& left, const Place& right) {
-    return left.head != right.head ? left.head < right.head : key_at(left) < key_at(right);
+    if (left.head[0] != right.head[0]) return left.head[0] < right.head[0];
+    if (left.head[1] != right.head[1]) return left.head[1] < right.head[1];
+    return key_at(left) < key_at(right);
   });
 }
 
 Changes::Row Changes::operator[](std::size_t index) const {
+  constexpr std::size_t kRowsAhead = 8;
+  const char* const coming = key_at(rows_[std::min(index + kRowsAhead, rows_.size() - 1)]).data();
+  __builtin_prefetch(coming);
+  __builtin_prefetch(coming + 64);
   const Place& place = rows_[index];
   const std::string_view key = key_at(place);
   return {.key = key,

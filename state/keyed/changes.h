@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/byte_buffer.h"
@@ -20,6 +22,12 @@ class Changes {
     std::string_view key;
     std::string_view value;
     bool is_erased = false;
+  };
+
+  struct Range {
+    std::string from;
+    /// The first key that is not in it.
+    std::string to;
   };
 
   /// `key` and `value` each append their part to a ByteBuffer. Throws PermanentError for a row
@@ -40,20 +48,21 @@ class Changes {
     rows_.back().is_erased = true;
   }
 
-  /// Erases all older rows that start with `prefix`, but none that is put here.
-  void erase_prefix(std::string_view prefix) { erased_prefixes_.emplace_back(prefix); }
+  /// Erases all older rows in the range, but none that is put here.
+  void erase_range(Range range) { erased_ranges_.push_back(std::move(range)); }
 
   void sort();
 
-  bool empty() const { return rows_.empty() && erased_prefixes_.empty(); }
+  bool empty() const { return rows_.empty() && erased_ranges_.empty(); }
   std::size_t size() const { return rows_.size(); }
+  /// Once they are sorted, rows lie all over memory. So this also fetches one that is to come.
   Row operator[](std::size_t index) const;
-  const std::vector<std::string>& erased_prefixes() const { return erased_prefixes_; }
+  const std::vector<Range>& erased_ranges() const { return erased_ranges_; }
 
  private:
   struct Place {
-    /// The start of the key as a number, which decides most comparisons.
-    std::uint64_t head;
+    /// The start of the key as numbers, which decide most comparisons.
+    std::array<std::uint64_t, 2> head;
     std::uint32_t chunk;
     std::uint32_t start;
     std::uint32_t key_size;
@@ -68,7 +77,7 @@ class Changes {
   /// Many small ones, as one that doubled would need twice the memory.
   std::vector<ByteBuffer> chunks_;
   std::vector<Place> rows_;
-  std::vector<std::string> erased_prefixes_;
+  std::vector<Range> erased_ranges_;
 };
 
 }  // namespace weir::keyed

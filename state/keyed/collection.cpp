@@ -124,7 +124,10 @@ void Collection::write_back(Changes& changes) {
       out.append(map_key);
     };
   };
-  if (cleared_in_ == core.current) changes.erase_prefix(row_key("").view());
+  if (cleared_in_ == core.current) {
+    const std::string prefix(row_key("").view());
+    changes.erase_range({prefix, end_of_prefix(prefix)});
+  }
 
   // A collection that changes all the time is never clean, so a large one must shrink here.
   const bool must_shrink = is_large();

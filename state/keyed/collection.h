@@ -39,6 +39,13 @@ class Collection {
   void* append(std::string_view map_key);
 
   /// As in Table.
+  void prefetch(std::size_t depth) const {
+    if (items_.empty()) return;
+    const auto& [map_key, item] = *items_.begin();
+    if (depth > 0) return __builtin_prefetch(item.object.get());
+    __builtin_prefetch(reinterpret_cast<const char*>(&map_key) - sizeof(void*));
+    __builtin_prefetch(&item.generation);
+  }
   std::size_t measure();
   bool is_empty() const { return is_whole_ && items_.empty(); }
   bool has_erasures() const { return !erased_.empty() || cleared_in_ > kind_.core.landed; }

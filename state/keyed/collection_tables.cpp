@@ -17,6 +17,8 @@ class CollectionTable : public Table {
               .type = spec.type,
               .reads_refresh = spec.ttl && spec.reads_refresh_ttl} {}
 
+  void prefetch_content(Entry& entry, std::size_t depth) const final { of(entry).prefetch(depth); }
+  bool has_content() const final { return true; }
   std::size_t measure(Entry& entry) final { return of(entry).measure(); }
   bool is_empty(Entry& entry) const final { return of(entry).is_empty(); }
   bool has_erasures(Entry& entry) const final { return of(entry).has_erasures(); }

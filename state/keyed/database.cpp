@@ -153,8 +153,8 @@ class RocksDatabase final : public Database {
       check(row.is_erased ? table->Delete(row.key) : table->Put(row.key, row.value), "write",
             path_);
     }
-    for (const std::string& prefix : changes.erased_prefixes()) {
-      check(table->DeleteRange(prefix, end_of_prefix(prefix)), "write", path_);
+    for (const Changes::Range& range : changes.erased_ranges()) {
+      check(table->DeleteRange(range.from, range.to), "write", path_);
     }
     ingest(std::move(table));
   }

@@ -7,8 +7,6 @@ namespace weir::keyed {
 namespace {
 
 constexpr std::size_t kPageTimers = 256;
-/// Far enough for both steps of Cache::prefetch().
-constexpr std::size_t kTimersAhead = 16;
 
 }  // namespace
 
@@ -19,6 +17,14 @@ TimerQueue::TimerQueue(StoreCore& core, TimeDomain domain) : core_(core), domain
 
 void TimerQueue::set(std::int64_t time, const StateKey& key) {
   const TimerName name = name_timer(time, key, name_bytes_);
+  if (inbox_.add(name)) file_bin(TimerInbox::bin(time));
+}
+
+void TimerQueue::file_bin(std::int64_t bin) {
+  inbox_.empty_bin(bin, [this](const TimerName& name) { file(name); });
+}
+
+void TimerQueue::file(const TimerName& name) {
   const auto [timer, is_new] = cached_.insert(name);
   if (!is_new) return;
   const std::optional<CachedTimer> erased = erased_.take(name);
@@ -29,15 +35,22 @@ void TimerQueue::set(std::int64_t time, const StateKey& key) {
 }
 
 void TimerQueue::erase(std::int64_t time, const StateKey& key) {
+  file_bin(TimerInbox::bin(time));
   const TimerName name = name_timer(time, key, name_bytes_);
   if (const std::optional<CachedTimer> timer = cached_.take(name)) {
-    note_removal(*timer);
+    subtract_bytes(*timer);
+    if (timer->may_be_stored) mark_erased(name);
   } else if (is_unread(name)) {
     mark_erased(name);
   }
 }
 
 std::optional<std::int64_t> TimerQueue::earliest() {
+  // The next bin too, so that pop_due() can look ahead.
+  while (const std::optional<std::int64_t> bin = inbox_.first_bin()) {
+    if (!cached_.empty() && *bin - 1 > TimerInbox::bin(cached_.after(0)->name().time)) break;
+    file_bin(*bin);
+  }
   while (unread_from_ && (cached_.empty() || is_unread(*cached_.after(0)))) load_page();
   if (cached_.empty()) return std::nullopt;
   return cached_.after(0)->name().time;
@@ -48,26 +61,31 @@ std::optional<Timer> TimerQueue::pop_due(std::int64_t limit) {
   if (!time || *time > limit) return std::nullopt;
   prefetch_state(limit);
   const CachedTimer timer = cached_.take_first();
-  note_removal(timer);
+  note_firing(timer);
   const StateKey key = key_of_timer(timer);
   return Timer{*time, std::string(key.key()), std::string(key.scope())};
 }
 
 /// Nearly every timer goes on to use its key's state, which has been cold since it was set.
 void TimerQueue::prefetch_state(std::int64_t limit) const {
-  const CachedTimer* const coming = cached_.after(kTimersAhead);
+  const CachedTimer* const coming = cached_.after(Cache::kPrefetchLead);
   if (coming == nullptr || coming->name().time > limit) return;
   const StateKey key = key_of_timer(*coming);
   for (const Table* table : core_.tables) {
-    if (!table->is_scoped()) {
-      core_.cache.prefetch(*table, key.in({}));
-    } else if (!key.scope().empty()) {
-      core_.cache.prefetch(*table, key);
-    }
+    if (!table->was_used() || (table->is_scoped() && key.scope().empty())) continue;
+    core_.cache.prefetch(*table, table->is_scoped() ? key : key.in({}));
+    if (table->has_content()) core_.cache.prefetch_contents();
   }
 }
 
 void TimerQueue::write_back(Changes& changes) {
+  while (const std::optional<std::int64_t> bin = inbox_.first_bin()) file_bin(*bin);
+  if (const std::optional<CachedTimer> fired = std::exchange(fired_through_, std::nullopt)) {
+    ByteBuffer end;
+    append_timer_key(end, domain_, *fired);
+    end.push_back('\0');
+    changes.erase_range({timer_prefix(domain_), std::string(end.view())});
+  }
   if (std::exchange(dirty_bytes_, 0) == 0) return;
   const auto key_writer = [this](const CachedTimer& timer) {
     return [this, &timer](ByteBuffer& out) { append_timer_key(out, domain_, timer); };
@@ -102,8 +120,8 @@ void TimerQueue::evict(std::size_t target) {
         subtract_bytes(timer);
         return true;
       },
-      [&] { return bytes_ > target; });
-  has_evicted_all_ = bytes_ > target;
+      [&] { return bytes() > target; });
+  has_evicted_all_ = bytes() > target;
 }
 
 void TimerQueue::load_page() {
@@ -127,9 +145,11 @@ void TimerQueue::load_page() {
   unread_from_ = std::move(next);
 }
 
-void TimerQueue::note_removal(const CachedTimer& timer) {
+void TimerQueue::note_firing(const CachedTimer& timer) {
   subtract_bytes(timer);
-  if (timer.may_be_stored) mark_erased(timer);
+  if (timer.may_be_stored && !(fired_through_ && timer.name() < fired_through_->name())) {
+    fired_through_.emplace(timer.name());
+  }
 }
 
 void TimerQueue::mark_erased(const TimerName& name) {

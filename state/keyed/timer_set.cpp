@@ -2,8 +2,6 @@
 
 #include <iterator>
 
-#include "state/keyed/cache.h"
-
 namespace weir::keyed {
 namespace {
 
@@ -11,7 +9,8 @@ constexpr std::ptrdiff_t kLongestRun = 32;
 
 template <typename Run>
 auto place_in(Run& run, const TimerName& name) {
-  return std::ranges::lower_bound(run, name, {}, &CachedTimer::name);
+  return std::ranges::partition_point(
+      run, [&](const CachedTimer& timer) { return timer.name() < name; });
 }
 
 }  // namespace
@@ -23,10 +22,6 @@ CachedTimer::CachedTimer(const TimerName& name)
   if (rest_size_ > short_rest_.size())
     long_rest_ = std::make_unique_for_overwrite<char[]>(rest_size_);
   name.rest.copy(long_rest_ ? long_rest_.get() : short_rest_.data(), rest_size_);
-}
-
-std::size_t CachedTimer::bytes() const {
-  return (2 * sizeof(CachedTimer)) + (long_rest_ ? rest_size_ + kAllocationOverhead : 0);
 }
 
 bool TimerSet::contains(const TimerName& name) const {

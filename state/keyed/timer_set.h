@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "state/keyed/cache.h"
 #include "state/keyed/stored_rows.h"
 
 namespace weir::keyed {
@@ -27,7 +28,9 @@ class CachedTimer {
   /// So that searches can compare it with a name.
   operator TimerName() const { return name(); }
   /// What it adds to a set, whose runs are partly empty.
-  std::size_t bytes() const;
+  std::size_t bytes() const {
+    return (2 * sizeof(CachedTimer)) + (long_rest_ ? rest_size_ + kAllocationOverhead : 0);
+  }
 
   /// Of its last change; 0 for one that was only read.
   std::uint64_t generation = 0;

@@ -251,6 +251,30 @@ class Wiring {
   }
 };
 
+/// Writes one number, at a watermark of that number.
+void write_at(EdgeWriter& writer, std::int64_t time) {
+  writer.set_progress({time});
+  writer.write(batch_of({time}));
+}
+
+TEST(InputGate, TakesWhatHasArrivedInOrderOfEventTime) {
+  Wiring wiring(2, Routing::kRebalance, 1);
+  for (const std::int64_t time : {20, 40}) write_at(wiring.writers[0], time);
+  for (const std::int64_t time : {10, 30}) write_at(wiring.writers[1], time);
+  EXPECT_THAT(wiring.drain(0), ElementsAre(10, 20, 30, 40));
+}
+
+TEST(InputGate, AnInputThatIsAheadWaitsForAtMostThreeRounds) {
+  Wiring wiring(2, Routing::kRebalance, 1);
+  write_at(wiring.writers[0], 1000);
+  Numbers taken;
+  for (std::int64_t time = 1; time <= 5; ++time) {
+    write_at(wiring.writers[1], time);
+    taken.push_back(numbers_in(wiring.next_batch(0, 1)).front());
+  }
+  EXPECT_THAT(taken, ElementsAre(1, 2, 3, 4, 1000));
+}
+
 TEST(Routing, EachRecordReachesTheRightReadersInOrder) {
   Random random(4);
   for (int round = 0; round < 90; ++round) {
