@@ -35,7 +35,6 @@ dependencies:
   - openssl=3.6.5
   - tzdata=2026c
   - aws-sdk-cpp=1.11.833
-  - mimalloc=3.2.7
   # Tests
   - gtest=1.17.0
   - gmock=1.17.0

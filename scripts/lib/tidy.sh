@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Runs clang-tidy and remembers what passed. A pass is stored under a hash of all that decides it:
 # the tool's version, its configuration, the compiler flags, and the content of the source and of
-# everything it includes. The checkout's path is left out, so clones share their passes.
+# everything it includes. The paths of the checkout and the toolchain are left out, so clones share
+# their passes, and a new package costs only those of the sources that it changes.
 
 TIDY_PASSES=$WEIR_CACHE/tidy
 # GCC is the judge of warnings. Clang has others, and does not know some of GCC's flags.
@@ -60,6 +61,7 @@ tidy_key() {
   local inputs flags
   inputs=$(inputs_of "$1") || return 0
   flags=$(grep -F -B1 -- "\"file\": \"$WEIR_ROOT/$1\"" "$SCRATCH/compile_commands.json")
+  flags=${flags//"$WEIR_TOOLCHAIN"/} inputs=${inputs//"$WEIR_TOOLCHAIN"/}
   ROOT=$WEIR_ROOT/ awk '{
     while (at = index($0, ENVIRON["ROOT"]))
       $0 = substr($0, 1, at - 1) substr($0, at + length(ENVIRON["ROOT"]))

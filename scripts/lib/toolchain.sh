@@ -34,22 +34,41 @@ escape_spaces_in_prefix() {
   ln -sf pkg-config.bin "$WEIR_TOOLCHAIN/bin/pkg-config"
 }
 
+# install_packages PREFIX PACKAGE...
 # The packages go on the command line, which the three installers read alike. Their ways with an
 # environment file differ.
-install_toolchain() {
-  local installer packages flags=(--yes --override-channels --channel conda-forge)
-  check_glibc
+install_packages() {
+  local installer flags=(--yes --override-channels --channel conda-forge)
   installer=$(find_installer)
-  mapfile -t packages < <(environment_file | sed -n '/^dependencies:/,$s/^ *- *//p')
   if [[ ! -t 2 ]]; then flags+=(--quiet); fi
-  say "Installing the compiler, libraries and JDK with ${installer##*/} into $WEIR_TOOLCHAIN"
-  say "This happens once: it downloads about 800 MB, fills 4 GB and takes a few minutes"
   MAMBA_ROOT_PREFIX=$WEIR_CACHE/mamba CONDA_PKGS_DIRS=$WEIR_CACHE/mamba/pkgs \
-    "$installer" create "${flags[@]}" --prefix "$WEIR_TOOLCHAIN" "${packages[@]}" </dev/null ||
-    die "$installer could not install the packages of environment.yml; its reason is above." \
+    "$installer" create "${flags[@]}" --prefix "$@" </dev/null ||
+    die "$installer could not install the packages; its reason is above." \
       "Another try keeps what has been downloaded"
+}
+
+install_toolchain() {
+  local packages
+  check_glibc
+  mapfile -t packages < <(environment_file | sed -n '/^dependencies:/,$s/^ *- *//p')
+  say "Installing the compiler, libraries and JDK into $WEIR_TOOLCHAIN"
+  say "This happens once: it downloads about 800 MB, fills 4 GB and takes a few minutes"
+  install_packages "$WEIR_TOOLCHAIN" "${packages[@]}"
   if [[ $WEIR_TOOLCHAIN == *' '* ]]; then escape_spaces_in_prefix; fi
 }
+
+# use_packages PACKAGE...
+# Puts programs that no build needs at the end of PATH, and installs them if they are missing.
+use_packages() {
+  local prefix
+  prefix=$WEIR_CACHE/programs-$(digest <<<"$*")
+  [[ -e $prefix/.complete ]] || say "Installing $*, once"
+  install_once "$prefix" install_packages "$prefix" "$@"
+  export PATH=$PATH:$prefix/bin
+}
+
+# etcd and an S3 server.
+use_test_servers() { use_packages etcd=3.4.16 seaweedfs=4.18; }
 
 use_toolchain() {
   WEIR_TOOLCHAIN=$WEIR_CACHE/toolchain-$(environment_file | digest)

@@ -151,7 +151,7 @@ test_recovers_from_a_failed_install() {
   provide conda
   touch "$machine/fail"
   expect_status 1 install
-  expect_output 'conda could not install the packages of environment.yml'
+  expect_output 'conda could not install the packages'
   rm "$machine/fail"
   expect_status 0 install
   expect_equal "$(installers_called)" 'conda conda'
