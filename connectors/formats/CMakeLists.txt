@@ -39,7 +39,7 @@ weir_library(weir_formats
     json/token_reader.cpp
     json/value_path.cpp
     json/values.cpp
-    near_names.cpp
+    common/near_names.cpp
     protobuf/decoder.cpp
     protobuf/encoder.cpp
     protobuf/field_index.cpp

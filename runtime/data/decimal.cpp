@@ -122,11 +122,6 @@ char* write_decimal_plain(char* out, Int128 value, int scale) {
   return end;
 }
 
-char* write_decimal_java(char* out, Int128 value, int scale) {
-  if (value < 0) *out++ = '-';
-  return insert_point_or_exponent(out, write_digits(out, magnitude_of(value)), scale);
-}
-
 char* write_decimal_stripped(char* out, Int128 value, int scale) {
   if (value < 0) *out++ = '-';
   char* end = write_digits(out, magnitude_of(value));

@@ -50,9 +50,6 @@ inline constexpr std::size_t kMaxDecimalText = 48;
 /// With every digit of the scale and no exponent: "100.00", "0.000000027".
 char* write_decimal_plain(char* out, Int128 value, int scale);
 
-/// As Java's BigDecimal.toString, which is plain except for tiny numbers: "100.00", "2.7E-8".
-char* write_decimal_java(char* out, Int128 value, int scale);
-
 /// As Java's stripTrailingZeros().toString(): "1E+2", "1.5", "2.7E-8".
 char* write_decimal_stripped(char* out, Int128 value, int scale);
 

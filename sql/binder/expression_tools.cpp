@@ -32,13 +32,6 @@ bool hold_same_value(const Column& left, const Column& right) {
   return left.bytes(0) == right.bytes(0);
 }
 
-/// Kept out of line so that the copy is not on the stack at every level.
-[[gnu::noinline]] ExprPtr with_args(const Expr& expr, Exprs args) {
-  Expr copy = expr;
-  copy.args = std::move(args);
-  return finish(std::move(copy));
-}
-
 }  // namespace
 
 ColumnSet columns_in(const Exprs& exprs) {

@@ -57,13 +57,6 @@ class Substitution {
     return result;
   }
 
-  /// Kept out of line so that the copy is not on the stack at every level.
-  [[gnu::noinline]] static ExprPtr with_args(const Expr& expr, Exprs args) {
-    Expr copy = expr;
-    copy.args = std::move(args);
-    return finish(std::move(copy));
-  }
-
   const Exprs& columns_;
   std::unordered_map<const Expr*, ExprPtr> done_;
 };
@@ -94,6 +87,13 @@ ExprPtr finish(Expr node) {
   }
   if (is_constant(node)) fold(node);
   return std::make_shared<const Expr>(std::move(node));
+}
+
+/// Kept out of line so that the copy is not on the stack at every level of a walk.
+[[gnu::noinline]] ExprPtr with_args(const Expr& expr, Exprs args) {
+  Expr copy = expr;
+  copy.args = std::move(args);
+  return finish(std::move(copy));
 }
 
 ExprPtr column_ref(std::size_t column, const Field& field) {

@@ -74,6 +74,8 @@ class ExpressionError : public UsageError {
 /// Completes a node, and replaces it by its value if that is a constant. A constant that fails is
 /// left to fail for the first row that reaches it. Throws ExpressionError past a limit of size.
 ExprPtr finish(Expr node);
+/// A finished copy of `expr` with other arguments.
+ExprPtr with_args(const Expr& expr, Exprs args);
 
 ExprPtr column_ref(std::size_t column, const Field& field);
 ExprPtr symbol(std::string name);

@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "connectors/formats/avro/row_reader.h"
 #include "connectors/formats/avro/schema_parser.h"
-#include "connectors/formats/near_names.h"
+#include "connectors/formats/common/near_names.h"
 #include "runtime/table/format_waits.h"
 
 namespace weir::avro {

@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "base/text.h"
+#include "connectors/formats/common/ignored_faults.h"
 #include "connectors/formats/csv/scalars.h"
 #include "connectors/formats/csv/splitter.h"
-#include "connectors/formats/ignored_faults.h"
 #include "connectors/formats/json/value_path.h"
 
 namespace weir::csv {

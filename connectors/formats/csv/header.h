@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "connectors/formats/common/near_names.h"
 #include "connectors/formats/csv/settings.h"
-#include "connectors/formats/near_names.h"
 
 namespace weir::csv {
 

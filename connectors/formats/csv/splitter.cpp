@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "connectors/formats/signatures.h"
+#include "connectors/formats/common/signatures.h"
 
 namespace weir::csv {
 namespace {

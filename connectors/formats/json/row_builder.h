@@ -7,12 +7,12 @@
 #include <unordered_map>
 #include <vector>
 
-#include "connectors/formats/ignored_faults.h"
+#include "connectors/formats/common/ignored_faults.h"
+#include "connectors/formats/common/near_names.h"
 #include "connectors/formats/json/name_pattern.h"
 #include "connectors/formats/json/settings.h"
 #include "connectors/formats/json/value_path.h"
 #include "connectors/formats/json/values.h"
-#include "connectors/formats/near_names.h"
 #include "runtime/data/number_text.h"
 #include "runtime/table/format.h"
 

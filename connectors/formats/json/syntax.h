@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "connectors/formats/signatures.h"
+#include "connectors/formats/common/signatures.h"
 
 // JSON's grammar (RFC 8259), for what simdjson leaves to its caller.
 

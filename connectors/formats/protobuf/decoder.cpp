@@ -12,7 +12,7 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
-#include "connectors/formats/ignored_faults.h"
+#include "connectors/formats/common/ignored_faults.h"
 #include "connectors/formats/protobuf/bad_message.h"
 #include "connectors/formats/protobuf/field_index.h"
 #include "runtime/data/items.h"

@@ -8,8 +8,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connectors/formats/common/signatures.h"
 #include "connectors/formats/raw/charset.h"
-#include "connectors/formats/signatures.h"
 #include "runtime/data/row_batch.h"
 #include "runtime/table/text_format.h"
 

@@ -40,17 +40,6 @@ void keep_trying(Handle& handle, const Deadline& deadline, std::string_view doin
   }
 }
 
-/// The client sends its admin requests to one broker, whose name it got with its last metadata, and
-/// would stay with a dead one for minutes.
-void choose_admin_broker_anew(Handle& handle) {
-  constexpr int kWaitMs = 500;
-  const rd_kafka_metadata_t* metadata = nullptr;
-  if (rd_kafka_metadata(handle.get(), 0, nullptr, &metadata, kWaitMs) ==
-      RD_KAFKA_RESP_ERR_NO_ERROR) {
-    rd_kafka_metadata_destroy(metadata);
-  }
-}
-
 /// Sends an admin request with `send`, and hands a reply that is no error to `read`.
 void administer(Handle& handle, const Deadline& deadline, std::string_view doing,
                 const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& send,
@@ -68,7 +57,7 @@ void administer(Handle& handle, const Deadline& deadline, std::string_view doing
     EventPtr reply;
     while (!reply) reply.reset(rd_kafka_queue_poll(replies.get(), next_wait_ms(deadline, 100ms)));
     const rd_kafka_resp_err_t code = rd_kafka_event_error(reply.get());
-    if (code == RD_KAFKA_RESP_ERR__TIMED_OUT) choose_admin_broker_anew(handle);
+    if (code == RD_KAFKA_RESP_ERR__TIMED_OUT) handle.choose_admin_broker_anew();
     return code == RD_KAFKA_RESP_ERR_NO_ERROR
                ? read(reply.get())
                : outcome_of(code, rd_kafka_event_error_string(reply.get()));
@@ -84,11 +73,7 @@ void refresh_metadata(Handle& handle, const Deadline& deadline,
   for (const std::string& name : names) {
     const std::unique_ptr<rd_kafka_topic_t, Deleter<rd_kafka_topic_destroy>> topic(
         rd_kafka_topic_new(handle.get(), name.c_str(), nullptr));
-    const rd_kafka_metadata_t* metadata = nullptr;
-    if (topic && rd_kafka_metadata(handle.get(), 0, topic.get(), &metadata,
-                                   next_wait_ms(deadline)) == RD_KAFKA_RESP_ERR_NO_ERROR) {
-      rd_kafka_metadata_destroy(metadata);
-    }
+    if (topic) ask_for_metadata(handle.get(), topic.get(), next_wait_ms(deadline));
   }
 }
 
@@ -180,11 +165,7 @@ std::string Cluster::id() {
   const Deadline if_refused(std::min<Duration>(patience_, 3s), cancelled_);
   const Deadline if_silent(std::min<Duration>(patience_, 10s), cancelled_);
   while (true) {
-    const rd_kafka_metadata_t* metadata = nullptr;
-    const rd_kafka_resp_err_t code =
-        rd_kafka_metadata(handle_->get(), 0, nullptr, &metadata, next_wait_ms(if_silent));
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
-      rd_kafka_metadata_destroy(metadata);
+    if (ask_for_metadata(handle_->get(), Topics::kKnown, next_wait_ms(if_silent)).metadata) {
       if (char* text = rd_kafka_clusterid(handle_->get(), next_wait_ms(if_silent))) {
         std::string id = text;
         rd_kafka_mem_free(handle_->get(), text);
@@ -203,12 +184,9 @@ std::vector<std::string> Cluster::topic_names() {
   const Deadline deadline(patience_, cancelled_);
   std::vector<std::string> names;
   keep_trying(*handle_, deadline, "list the topics", [&]() -> Outcome {
-    const rd_kafka_metadata_t* metadata = nullptr;
-    const rd_kafka_resp_err_t code =
-        rd_kafka_metadata(handle_->get(), 1, nullptr, &metadata, next_wait_ms(deadline, 5s));
-    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return {code};
-    const std::unique_ptr<const rd_kafka_metadata_t, Deleter<rd_kafka_metadata_destroy>> owner(
-        metadata);
+    const auto [code, metadata] =
+        ask_for_metadata(handle_->get(), Topics::kAll, next_wait_ms(deadline, 5s));
+    if (!metadata) return {code};
     for (const auto& topic : std::span(metadata->topics, metadata->topic_cnt)) {
       names.emplace_back(topic.topic);
     }

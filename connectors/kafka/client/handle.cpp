@@ -50,6 +50,17 @@ rd_kafka_resp_err_t code_of_refusal(const ClientWatch& watch) {
 
 }  // namespace
 
+MetadataAnswer ask_for_metadata(rd_kafka_t* client, std::variant<Topics, rd_kafka_topic_t*> topics,
+                                int wait_ms) {
+  rd_kafka_topic_t* const* one = std::get_if<rd_kafka_topic_t*>(&topics);
+  const bool wants_all = one == nullptr && std::get<Topics>(topics) == Topics::kAll;
+  const rd_kafka_metadata_t* metadata = nullptr;
+  MetadataAnswer answer{rd_kafka_metadata(client, wants_all ? 1 : 0,
+                                          one != nullptr ? *one : nullptr, &metadata, wait_ms)};
+  if (answer.code == RD_KAFKA_RESP_ERR_NO_ERROR) answer.metadata.reset(metadata);
+  return answer;
+}
+
 PartitionList to_list(const Offsets& offsets) {
   PartitionList list(rd_kafka_topic_partition_list_new(static_cast<int>(offsets.size())));
   for (const auto& [where, offset] : offsets) {
@@ -164,6 +175,11 @@ void Handle::serve_events(int wait_ms) {
 void Handle::watch_group() {
   const QueuePtr from_group(rd_kafka_queue_get_consumer(client_));
   if (from_group) rd_kafka_queue_forward(from_group.get(), events_.get());
+}
+
+void Handle::choose_admin_broker_anew() {
+  constexpr int kWaitMs = 500;
+  ask_for_metadata(client_, Topics::kKnown, kWaitMs);
 }
 
 void Handle::on_error(rd_kafka_event_t& event) {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 
 #include <librdkafka/rdkafka.h>
 
@@ -24,6 +26,17 @@ using EventPtr = std::unique_ptr<rd_kafka_event_t, Deleter<rd_kafka_event_destro
 using QueuePtr = std::unique_ptr<rd_kafka_queue_t, Deleter<rd_kafka_queue_destroy>>;
 using PartitionList = std::unique_ptr<rd_kafka_topic_partition_list_t,
                                       Deleter<rd_kafka_topic_partition_list_destroy>>;
+
+struct MetadataAnswer {
+  rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
+  /// Null after an error.
+  std::unique_ptr<const rd_kafka_metadata_t, Deleter<rd_kafka_metadata_destroy>> metadata;
+};
+enum class Topics : std::uint8_t { kKnown, kAll };
+
+/// Asks a broker, which also renews the client's own metadata.
+MetadataAnswer ask_for_metadata(rd_kafka_t* client, std::variant<Topics, rd_kafka_topic_t*> topics,
+                                int wait_ms);
 
 PartitionList to_list(const Offsets& offsets);
 std::span<const rd_kafka_topic_partition_t> entries_of(const rd_kafka_topic_partition_list_t& list);
@@ -51,6 +64,9 @@ class Handle {
   /// From now on serve_events() also throws if the group may not be used. Only for a consumer that
   /// has a group and reads no records.
   void watch_group();
+  /// The client sends its admin requests to one broker, whose name it got with its last metadata,
+  /// and would stay with a dead one for minutes. This blocks briefly.
+  void choose_admin_broker_anew();
   /// As of the last serve_events(): every broker has been tried, and none could be reached.
   bool all_brokers_were_down() const { return all_brokers_were_down_; }
   int end_transaction_requests() const { return end_transaction_requests_; }

@@ -156,7 +156,9 @@ std::map<std::string, std::int32_t> Producer::take_partition_counts() {
   const EventPtr answer(rd_kafka_queue_poll(state_->answers.get(), 0));
   if (!answer) return counts;
   state_->answers.reset();
-  if (rd_kafka_event_error(answer.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) return counts;
+  const rd_kafka_resp_err_t code = rd_kafka_event_error(answer.get());
+  if (code == RD_KAFKA_RESP_ERR__TIMED_OUT) state_->handle.choose_admin_broker_anew();
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return counts;
   std::size_t size = 0;
   const auto** topics = rd_kafka_DescribeTopics_result_topics(
       rd_kafka_event_DescribeTopics_result(answer.get()), &size);

@@ -35,12 +35,8 @@ TopicQueue::TopicQueue(const Handle& handle, const std::string& topic)
 
 std::int32_t TopicQueue::refresh_partitions() {
   constexpr int kWaitMs = 1000;
-  const rd_kafka_metadata_t* metadata = nullptr;
-  if (rd_kafka_metadata(client_, 0, topic_.get(), &metadata, kWaitMs) ==
-      RD_KAFKA_RESP_ERR_NO_ERROR) {
-    if (metadata->topic_cnt == 1) partitions_ = metadata->topics[0].partition_cnt;
-    rd_kafka_metadata_destroy(metadata);
-  }
+  const auto [code, metadata] = ask_for_metadata(client_, topic_.get(), kWaitMs);
+  if (metadata && metadata->topic_cnt == 1) partitions_ = metadata->topics[0].partition_cnt;
   return partitions_;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "connectors/kafka/client/topic_pattern.h"
 #include "connectors/kafka/sink/marker_topic.h"
 #include "connectors/kafka/table/record_encoders.h"
 #include "connectors/kafka/table/table_options.h"
@@ -30,11 +31,8 @@ constexpr auto kOwnSinkKeys = std::to_array<std::string_view>({
 /// Checkpoints know the sink by this, so the rule never changes.
 std::string derive_prefix(const std::string& prefix, std::string_view purpose,
                           const std::string& name) {
-  const OptionMap none;
   const std::string readable = fmt::format("{}-{}-{}", prefix, purpose, name);
-  const bool is_legal = !error_from(
-      [&] { check_topic_name(OptionReader(none), kPrefixKey, marker_topic_name(readable)); });
-  return is_legal
+  return is_topic_name(marker_topic_name(readable))
              ? readable
              : fmt::format("{:.200}-{}-{:016x}", prefix, purpose, checksum(prefix + " " + name));
 }

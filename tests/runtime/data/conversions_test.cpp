@@ -155,15 +155,14 @@ TEST(Decimal, RescalesAndDivides) {
 
 TEST(Decimal, IsWrittenAsInJava) {
   const auto all = [](Int128 value, int scale) {
-    return fmt::format("{} {} {}", text_of(kMaxDecimalText, write_decimal_plain, value, scale),
-                       text_of(kMaxDecimalText, write_decimal_java, value, scale),
+    return fmt::format("{} {}", text_of(kMaxDecimalText, write_decimal_plain, value, scale),
                        text_of(kMaxDecimalText, write_decimal_stripped, value, scale));
   };
-  EXPECT_EQ(all(10'000, 2), "100.00 100.00 1E+2");
-  EXPECT_EQ(all(-150, 2), "-1.50 -1.50 -1.5");
-  EXPECT_EQ(all(1, 6), "0.000001 0.000001 0.000001");
-  EXPECT_EQ(all(270, 10), "0.0000000270 2.70E-8 2.7E-8");
-  EXPECT_EQ(all(0, 8), "0.00000000 0E-8 0");
+  EXPECT_EQ(all(10'000, 2), "100.00 1E+2");
+  EXPECT_EQ(all(-150, 2), "-1.50 -1.5");
+  EXPECT_EQ(all(1, 6), "0.000001 0.000001");
+  EXPECT_EQ(all(270, 10), "0.0000000270 2.7E-8");
+  EXPECT_EQ(all(0, 8), "0.00000000 0");
 }
 
 TEST(Decimal, EveryNotationSurvivesARoundTrip) {
@@ -172,7 +171,7 @@ TEST(Decimal, EveryNotationSurvivesARoundTrip) {
     const auto bits = static_cast<Int128>(UInt128{random()} << 64 | random());
     const Int128 value = bits % power_of_ten(static_cast<int>(random() % 39));
     const int scale = static_cast<int>(random() % 39);
-    for (const auto write : {write_decimal_plain, write_decimal_java, write_decimal_stripped}) {
+    for (const auto write : {write_decimal_plain, write_decimal_stripped}) {
       const std::string text = text_of(kMaxDecimalText, write, value, scale);
       ASSERT_TRUE(parse_decimal(text, 38, scale) == value) << text;
     }

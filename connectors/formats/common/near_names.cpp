@@ -1,4 +1,4 @@
-#include "connectors/formats/near_names.h"
+#include "connectors/formats/common/near_names.h"
 
 #include <algorithm>
 #include <utility>
