@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/log_context.h"
+
 namespace weir {
 
 Deadline::Deadline(Duration limit, std::stop_token cancelled)
@@ -31,7 +33,9 @@ void run_in_parallel(std::size_t count, const std::function<void(std::size_t)>& 
     std::vector<std::jthread> threads;
     threads.reserve(count);
     for (std::size_t index = 0; index < count; ++index) {
-      threads.emplace_back([&, index] { errors[index] = error_from([&] { work(index); }); });
+      threads.emplace_back(log::in_context(log::current_context(), [&, index] {
+        errors[index] = error_from([&] { work(index); });
+      }));
     }
   }
   std::optional<Error> chosen;

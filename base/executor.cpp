@@ -1,8 +1,14 @@
 #include "base/executor.h"
 
+#include "base/log_context.h"
+
 namespace weir {
 
-EventLoop::EventLoop() : thread_([this](const std::stop_token& stop) { run(stop); }) {}
+EventLoop::EventLoop()
+    : thread_([this, creator = log::current_context()](const std::stop_token& stop) {
+        const log::Scope scope(creator);
+        run(stop);
+      }) {}
 
 void EventLoop::post_at(TimePoint due, Task task) {
   const std::scoped_lock lock(mutex_);

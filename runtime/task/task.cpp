@@ -27,11 +27,18 @@ bool runs_user_code(const JobGraph& graph, std::size_t chain) {
                              [&](NodeIndex node) { return graph.nodes()[node].runs_user_code; });
 }
 
+log::ContextPtr log_context_of(const TaskSpec& spec) {
+  const JobGraph& graph = spec.job->graph;
+  const Node& head = graph.nodes()[graph.chains().at(spec.id.chain).front()];
+  return std::make_shared<const log::Context>(spec.job->config.name, head.name, spec.id.subtask);
+}
+
 }  // namespace
 
 Task::Task(TaskSpec spec, Scheduler& scheduler, ExchangeService& exchange, MetricRegistry& metrics,
            TaskObserver& observer)
     : spec_(std::move(spec)),
+      log_context_(log_context_of(spec_)),
       own_scheduler_(runs_user_code(spec_.job->graph, spec_.id.chain) ? make_thread_scheduler()
                                                                       : nullptr),
       scheduler_(own_scheduler_ ? *own_scheduler_ : scheduler),
@@ -43,7 +50,7 @@ Task::Task(TaskSpec spec, Scheduler& scheduler, ExchangeService& exchange, Metri
       observer_(observer),
       signal_(scheduler_.make_signal()),
       mailbox_(*signal_),
-      supervisor_([this] { supervise(); }) {}
+      supervisor_(log::in_context(log_context_, [this] { supervise(); })) {}
 
 Task::~Task() { cancel(); }
 
@@ -128,13 +135,20 @@ OperatorContext Task::context_of(const Node& node) {
   };
 }
 
+/// Returns when the next one is due.
+TimePoint Task::take_turn() {
+  const log::Scope scope(log_context_);
+  mailbox_.run_all();
+  if (finishing_) return TimePoint::min();
+  exchange_->throw_if_broken();
+  return driver_->step();
+}
+
 void Task::run_mailbox_loop() {
   TimePoint slice_end = Clock::now() + kTimeSlice;
   while (!cancellation_.stop_requested()) {
-    mailbox_.run_all();
+    const TimePoint next = take_turn();
     if (finishing_) return;
-    exchange_->throw_if_broken();
-    const TimePoint next = driver_->step();
     if (next == TimePoint::max()) {
       signal_->wait();
     } else if (next != TimePoint::min()) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/log_context.h"
 #include "runtime/exchange/exchange_service.h"
 #include "runtime/graph/job.h"
 #include "runtime/graph/task_id.h"
@@ -83,9 +84,11 @@ class Task {
   void supervise();
   OperatorContext context_of(const Node& node);
   void run_mailbox_loop();
+  TimePoint take_turn();
   void fail(const Error& error);
 
   const TaskSpec spec_;
+  const log::ContextPtr log_context_;
   /// Null unless the chain runs user code.
   const std::unique_ptr<Scheduler> own_scheduler_;
   Scheduler& scheduler_;

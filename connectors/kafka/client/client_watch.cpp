@@ -90,6 +90,7 @@ void ClientWatch::watch_for_login(rd_kafka_conf_t* conf) {
 
 void ClientWatch::on_log(int level, std::string_view facility, std::string_view text) {
   if (is_noise(facility, text)) return;
+  const log::Scope scope(creator_);
   if (level == LOG_DEBUG) return log::info(fmt::format("Kafka client: {} {}", facility, text));
   if (facility == "OIDC") return on_token_failure(text);
   text = plainly(text);

@@ -8,6 +8,7 @@
 
 #include <librdkafka/rdkafka.h>
 
+#include "base/log_context.h"
 #include "base/time.h"
 
 namespace weir::kafka {
@@ -41,6 +42,8 @@ class ClientWatch {
   void on_connection_failure(int level, std::string_view text);
   void note_trouble(std::string text);
 
+  /// For the client's own threads.
+  const log::ContextPtr creator_ = log::current_context();
   std::atomic<int> certificate_error_ = 0;
   std::atomic<bool> was_let_in_ = false;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/log_context.h"
+
 namespace weir::kafka {
 namespace {
 
@@ -16,7 +18,7 @@ constexpr Duration kGraceOnCancel = 2s;
 Sender::Sender(const OperatorContext& context, const DeliveryFactory& make_delivery)
     : context_(context),
       delivery_(make_delivery(interrupt_.get_token())),
-      thread_([this] { run(); }) {}
+      thread_(log::in_context(log::current_context(), [this] { run(); })) {}
 
 Sender::~Sender() {
   std::unique_lock lock(mutex_);

@@ -8,6 +8,7 @@
 
 #include "base/blocking.h"
 #include "base/log.h"
+#include "base/log_context.h"
 
 namespace weir::kafka {
 namespace {
@@ -43,7 +44,8 @@ TopicWatcher::TopicWatcher(const SourceConfig& config, std::vector<TopicInfo> to
                                 stop_.get_token(), kPatience);
   }
   ask();
-  thread_ = std::jthread([this](const std::stop_token& stop) {
+  thread_ = std::jthread([this, creator = log::current_context()](const std::stop_token& stop) {
+    const log::Scope scope(creator);
     const std::stop_callback forward(stop, [this] { stop_.request_stop(); });
     run();
   });
