@@ -6,8 +6,10 @@ weir_library(weir_base
     executor.cpp
     file.cpp
     hash.cpp
+    host_certificates.cpp
     ids.cpp
     kill_point.cpp
+    location.cpp
     log.cpp
     options.cpp
     text.cpp

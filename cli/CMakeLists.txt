@@ -12,6 +12,7 @@ weir_library(weir_cli UNOPTIMISED
     progress.cpp
     run.cpp
     settings.cpp
+    standby.cpp
     status.cpp
     stop_signals.cpp
     submit.cpp
@@ -19,7 +20,7 @@ weir_library(weir_cli UNOPTIMISED
     terminal.cpp
     transactions.cpp
   PUBLIC weir_graph
-  PRIVATE weir_console weir_embedded weir_filesystem weir_formats weir_generator weir_kafka_api
+  PRIVATE weir_console weir_election weir_embedded weir_filesystem weir_formats weir_generator weir_kafka_api
           weir_kafka_table weir_metrics_server weir_sql
           weir_grpc_transport weir_web nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp)
 

@@ -45,8 +45,9 @@ std::string describe(const std::string& uid, const OperatorState& state) {
 
 }  // namespace
 
-int inspect_checkpoint(const std::string& path) {
-  const Checkpoint checkpoint = load_checkpoint(parse_location(path)).checkpoint;
+int inspect_checkpoint(const ConfigArguments& arguments, const std::string& path) {
+  adopt(read_settings(arguments), /*shows_notices=*/false);
+  const Checkpoint checkpoint = load_checkpoint(parse_absolute_location(path)).checkpoint;
   std::string text = fmt::format(
       "{} {} of job {}, attempt {}\nTaken: {} UTC\nSize: {}, and every checksum "
       "matches\nUncommitted output: {}\n",

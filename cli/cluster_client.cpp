@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "cli/settings.h"
-#include "runtime/web/http.h"
+#include "runtime/election/election.h"
 #include "runtime/web/json.h"
 
 namespace weir::cli {
@@ -15,12 +15,14 @@ namespace {
 
 constexpr Duration kPollPause{50};
 constexpr Duration kStartPatience{3000};
+/// Beyond the old leader's lease.
+constexpr Duration kElectionPatience{15'000};
 
-ProcessConfig read_config(const ConfigArguments& arguments) {
-  // Notices are about running jobs.
-  Notices ignored;
-  return process_config_of(parse_job_config(read_settings(arguments), "", ignored));
-}
+/// A standby's answer.
+class NoLeader : public TransientError {
+ public:
+  using TransientError::TransientError;
+};
 
 template <typename T>
 void read(const Json& object, const char* name, std::optional<T>& value) {
@@ -118,34 +120,69 @@ std::string path_of(std::string_view root, const std::string& job) {
 
 }  // namespace
 
-ClusterClient::ClusterClient(const ProcessConfig& config, const std::optional<std::string>& address)
-    : address_{config.rest_host, config.rest.port}, access_(config.access) {
-  if (!address) return;
-  std::string_view text = *address;
-  for (const std::string_view scheme : {"http://", "https://"}) {
-    if (text.starts_with(scheme)) text.remove_prefix(scheme.size());
+ClusterClient::ClusterClient(const ProcessConfig& config,
+                             const std::optional<std::string>& addresses)
+    : election_(config.election), access_(config.access) {
+  for (const std::string& text : split_list(addresses.value_or(""), ',')) {
+    const std::optional<Address> given = Address::parse_url(text);
+    if (!given) throw UsageError("-m takes HOST:PORT, not " + quote(text));
+    given_.push_back({given->host, given->port == 0 ? config.rest.port : given->port});
   }
-  if (text.ends_with('/')) text.remove_suffix(1);
-  const std::optional<Address> given = Address::parse(text);
-  if (!given) throw UsageError("-m takes HOST:PORT, not " + quote(*address));
-  address_ = {given->host, given->port == 0 ? address_.port : given->port};
+  if (addresses && given_.empty()) throw UsageError("-m takes HOST:PORT, not " + quote(*addresses));
+  if (!addresses && !election_) given_.push_back({config.rest_host, config.rest.port});
 }
 
 ClusterClient::ClusterClient(const ClusterArguments& arguments)
-    : ClusterClient(read_config(arguments), arguments.job_manager) {}
+    : ClusterClient(process_config_of(adopt(read_settings(arguments), /*shows_notices=*/false)),
+                    arguments.job_manager) {}
+
+std::vector<Address> ClusterClient::candidates() const {
+  std::vector<Address> all = given_;
+  std::ranges::stable_partition(
+      all, [&](const Address& one) { return one.to_string() == address_.to_string(); });
+  if (!election_) return all;
+  const std::optional<Error> error =
+      error_from([&] { all.insert(all.begin(), Election(*election_).leader().rest); });
+  if (error && (all.empty() || !error->restart_can_help())) throw Error(*error);
+  return all;
+}
 
 std::string ClusterClient::request(const std::string& method, const std::string& path,
                                    const std::string& body) const {
+  const http::Request wanted{
+      .method = method,
+      .path = path,
+      .headers = {{"content-type",
+                   path == "/weir/jobs" ? "application/x-protobuf" : "application/json"}},
+      .body = body};
+  if (!wanted.only_reads()) return send(wanted);
+  const TimePoint limit =
+      Clock::now() + kElectionPatience + election_.value_or(ElectionConfig()).lease;
+  while (true) {
+    std::vector<Address> all;
+    std::optional<Error> error = error_from([&] { all = candidates(); });
+    bool may_be_electing = election_ || given_.size() > 1;
+    for (const Address& candidate : all) {
+      address_ = candidate;
+      try {
+        return send(wanted);
+      } catch (const NoLeader& refusal) {
+        may_be_electing = true;
+        error = refusal;
+      } catch (const TransientError& silence) {
+        error = silence;
+      }
+    }
+    if (!may_be_electing || !error->restart_can_help() || Clock::now() >= limit)
+      throw Error(*error);
+    std::this_thread::sleep_for(kPollPause * 5);
+  }
+}
+
+std::string ClusterClient::send(const http::Request& request) const {
   http::Response response;
-  const std::optional<Error> error = error_from([&] {
-    response =
-        http::send(address_, access_,
-                   {.method = method,
-                    .path = path,
-                    .headers = {{"content-type", path == "/weir/jobs" ? "application/x-protobuf"
-                                                                      : "application/json"}},
-                    .body = body});
-  });
+  const std::optional<Error> error =
+      error_from([&] { response = http::send(address_, access_, request); });
   if (error && !error->restart_can_help()) throw Error(*error);
   if (error) {
     throw TransientError(fmt::format(
@@ -156,6 +193,7 @@ std::string ClusterClient::request(const std::string& method, const std::string&
   const std::string reason = interpret(response.body, address_, [](const Json& json) {
     return json.at("errors").at(0).get<std::string>();
   });
+  if (response.status == 503 && request.only_reads()) throw NoLeader(reason);
   const bool is_usage = response.status < 500 && response.status != 409;
   throw Error(is_usage ? ErrorKind::kUsage : ErrorKind::kPermanent, reason);
 }

@@ -9,6 +9,7 @@
 #include "cli/job_report.h"
 #include "runtime/graph/process_config.h"
 #include "runtime/proto/submission.h"
+#include "runtime/web/http.h"
 
 namespace weir::cli {
 
@@ -16,8 +17,8 @@ namespace weir::cli {
 /// JobManager's words, and no answer throws TransientError. A `job` is an id or a name.
 class ClusterClient {
  public:
-  /// `address` is -m, if that was given.
-  ClusterClient(const ProcessConfig& config, const std::optional<std::string>& address);
+  /// `addresses` is -m, if that was given: one, or several between commas.
+  ClusterClient(const ProcessConfig& config, const std::optional<std::string>& addresses);
   explicit ClusterClient(const ClusterArguments& arguments);
 
   /// Returns the job's id.
@@ -32,13 +33,22 @@ class ClusterClient {
   void rescale(const std::string& job, std::size_t parallelism) const;
 
  private:
+  std::vector<Address> candidates() const;
+  /// Of the JobManager at address_.
+  std::string send(const http::Request& request) const;
+  /// One that only reads looks for a JobManager that answers, and waits for an election. Any other
+  /// goes where the last did, and is never repeated.
   std::string request(const std::string& method, const std::string& path,
                       const std::string& body = "") const;
   /// Posts to `start`, and polls under `outcomes`.
   std::string operate(const std::string& start, const std::string& outcomes,
                       const std::string& body) const;
 
-  Address address_;
+  /// Empty if etcd is to name the leader.
+  std::vector<Address> given_;
+  std::optional<ElectionConfig> election_;
+  /// Where the last request went.
+  mutable Address address_;
   Access access_;
 };
 

@@ -14,7 +14,7 @@ namespace weir::cli {
 namespace {
 
 std::string target_of(const std::string& directory) {
-  return directory.empty() ? "" : parse_location(directory);
+  return directory.empty() ? "" : parse_absolute_location(directory);
 }
 
 }  // namespace

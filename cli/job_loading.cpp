@@ -1,13 +1,11 @@
 #include "cli/job_loading.h"
 
 #include <cstdlib>
-#include <set>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "base/file.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "cli/config_file.h"
 #include "cli/settings.h"
@@ -57,7 +55,8 @@ JobPackage read_package(const JobArguments& arguments) {
         std::to_string(parse_parallelism(*arguments.parallelism));
   }
   if (arguments.savepoint) {
-    package.overrides["execution.state-recovery.path"] = parse_location(*arguments.savepoint);
+    package.overrides["execution.state-recovery.path"] =
+        parse_absolute_location(*arguments.savepoint);
   }
   if (arguments.discards_state) {
     package.overrides["execution.state-recovery.ignore-unclaimed-state"] = "true";
@@ -135,10 +134,7 @@ LoadedJob load_job(const JobArguments& arguments) {
   const JobFileScope files([&](const std::string& path) { return pack_job_file(package, path); });
   Job job = compile(package, variable,
                     [&](const std::string& path) { return pack_library(package, path); });
-  std::set<std::string> shown;
-  for (const std::string& notice : job.notices) {
-    if (shown.insert(notice).second) log::warn(notice);
-  }
+  adopt(job.config, job.notices);
   return {.package = std::move(package), .job = std::move(job)};
 }
 

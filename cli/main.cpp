@@ -9,6 +9,8 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "base/log_context.h"
 #include "base/text.h"
 #include "cli/program.h"
 #include "cli/verbs.h"
@@ -176,12 +178,14 @@ class CommandLine {
 
     CLI::App& checkpoint =
         *app_.add_subcommand("checkpoint", "Look into checkpoints")->require_subcommand(1);
-    add_verb(checkpoint, "inspect",
-             "Verify one, and show its offsets, state sizes and uncommitted output",
-             [this] { return inspect_checkpoint(path_); })
-        .add_option("PATH", path_, "A savepoint, a job's checkpoint folder, or a manifest")
+    CLI::App& inspect =
+        add_verb(checkpoint, "inspect",
+                 "Verify one, and show its offsets, state sizes and uncommitted output",
+                 [this] { return inspect_checkpoint(cluster_, path_); });
+    inspect.add_option("PATH", path_, "A savepoint, a job's checkpoint folder, or a manifest")
         ->required()
         ->type_name("");
+    add_config_options(inspect, cluster_);
 
     CLI::App& transactions =
         *app_.add_subcommand("transactions", "Clean up after a job")->require_subcommand(1);
@@ -210,7 +214,11 @@ int weir_main(int argc, char** argv) {
     return weir::cli::CommandLine().execute({argv + std::min(argc, 1), argv + argc});
   } catch (const std::exception&) {
     const weir::Error error = weir::current_error();
-    (void)std::fprintf(stderr, "error: %s\n", error.what());
+    if (weir::log::format() == weir::log::Format::kJson) {
+      weir::log::error(error.what());
+    } else {
+      (void)std::fprintf(stderr, "error: %s\n", error.what());
+    }
     return error.kind() == weir::ErrorKind::kUsage ? weir::cli::kExitUsage : weir::cli::kExitFailed;
   }
 }

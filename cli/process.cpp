@@ -1,7 +1,10 @@
 #include "cli/process.h"
 
+#include <array>
 #include <cstdlib>
 #include <sys/resource.h>
+#include <unistd.h>
+#include <utility>
 
 #include <fmt/format.h>
 #include <malloc.h>
@@ -63,15 +66,24 @@ void check_exposure(const ListenAddress& address, std::string_view key, const Ac
       quote(key), quote(address.host)));
 }
 
-MetricsServer serve_metrics(const MetricRegistry& metrics, const ProcessConfig& config) {
-  std::optional<FlinkNaming> flink_naming;
-  if (config.has_flink_metrics) flink_naming.emplace(kafka::metric::kFlinkNames);
-  return {metrics, config.metrics, flink_naming};
+std::string reachable_host(const ListenAddress& bound) {
+  if (bound.host != "0.0.0.0" && bound.host != "::") return bound.host;
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
 }
 
-void announce_rest_api(const ProcessConfig& config, std::uint16_t port) {
+Monitoring::Monitoring(const ProcessConfig& config)
+    : server(metrics, health, config.metrics,
+             config.has_flink_metrics ? std::optional(FlinkNaming(kafka::metric::kFlinkNames))
+                                      : std::nullopt) {
+  log::info("Metrics are at " + server.url());
+}
+
+RestPort::RestPort(const ProcessConfig& config, const Health& health, FrontDoor::Api api)
+    : door_(config.access, health, std::move(api)), server_(config.rest, config.access, door_) {
   log::info(fmt::format("The REST API is at {}://{}", config.access.tls ? "https" : "http",
-                        Address{config.rest.host, port}.to_string()));
+                        Address{config.rest.host, number()}.to_string()));
 }
 
 }  // namespace weir::cli

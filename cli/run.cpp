@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <future>
 #include <utility>
 
@@ -16,7 +17,6 @@
 #include "cli/verbs.h"
 #include "connectors/console/console_sink.h"
 #include "runtime/embedded/embedded_cluster.h"
-#include "runtime/metrics/metrics_server.h"
 #include "runtime/web/rest_api.h"
 
 namespace weir::cli {
@@ -45,6 +45,7 @@ void show_progress_until(const std::future<JobResult>& end, const JobGraph& grap
 
 int report(const JobResult& result, const Job& job, const Progress& progress) {
   const std::string name = quote(job.config.name);
+  const log::Scope scope(std::make_shared<const log::Context>(job.config.name));
   if (result.outcome == Outcome::kFailed) {
     if (result.error->kind() == ErrorKind::kUsage) throw Error(*result.error);
     log::error(fmt::format("Job {} failed: {}", name, result.error->what()));
@@ -73,21 +74,23 @@ int run_embedded(const RunArguments& arguments) {
   const ProcessConfig config = process_config_of(job.config);
   check_exposure(config.rest, "rest.bind-address", config.access);
 
-  MetricRegistry metrics;
-  const MetricsServer server = serve_metrics(metrics, config);
-  log::info("Metrics are at " + server.url());
+  Monitoring monitoring(config);
+  MetricRegistry& metrics = monitoring.metrics;
 
   std::promise<JobResult> ended;
   std::future<JobResult> end = ended.get_future();
   EmbeddedCluster cluster(job.graph.slots_needed(), plan_job, metrics, config.state);
-  RestApi api(cluster.job_manager(), config.access);
-  const http::Server rest(config.rest, config.access, api);
-  announce_rest_api(config, rest.port());
+  RestApi api(cluster.job_manager());
+  const RestPort rest(config, monitoring.health, std::bind_front(&RestApi::answer, &api));
   const std::string id = cluster.job_manager().submit(
       {.package = package,
        .job = job,
        .fresh = arguments.fresh,
        .on_end = [&](const JobResult& result) { ended.set_value(result); }});
+  const Health::Watch watch(monitoring.health, [&]() -> std::optional<std::string> {
+    if (cluster.job_manager().status(id).state == JobState::kRunning) return std::nullopt;
+    return "the job is not running";
+  });
   const StopSignals signals([&] {
     log::info("Stopping once the output so far is committed. A second signal exits at once");
     cluster.job_manager().stop(id);

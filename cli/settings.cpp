@@ -1,11 +1,13 @@
 #include "cli/settings.h"
 
 #include <cstdlib>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/location.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/config_file.h"
 
@@ -34,11 +36,12 @@ std::size_t parse_parallelism(const std::string& text) {
       fmt::format("-p takes a number from 1 to {}, not {}", kMaxParallelism, quote(text)));
 }
 
-std::string parse_location(const std::string& text) {
-  const std::optional<std::string> path = local_path(text);
-  if (path && !path->empty()) return absolute_path(*path);
-  throw UsageError(quote(text) +
-                   " must be a path or a file:// URI: other file systems are not supported yet");
+std::string parse_absolute_location(const std::string& text) {
+  const std::optional<std::string> location = parse_location(text);
+  if (location && !location->empty()) return absolute_location(*location);
+  // A URI may hold a password.
+  throw UsageError(fmt::format("{} must be {}", text.contains('@') ? "a location" : quote(text),
+                               kLocationForms));
 }
 
 OptionMap read_settings(const ConfigArguments& arguments) {
@@ -53,6 +56,23 @@ ProcessConfig process_config_of(const JobConfig& config) {
     options.try_emplace("security.token", token);
   }
   return parse_process_config(options);
+}
+
+void adopt(const JobConfig& config, const Notices& notices) {
+  const ProcessConfig process = process_config_of(config);
+  log::set_format(process.log_format);
+  storage::configure_s3(process.s3);
+  std::set<std::string> shown;
+  for (const std::string& notice : notices) {
+    if (shown.insert(notice).second) log::warn(notice);
+  }
+}
+
+JobConfig adopt(const OptionMap& settings, bool shows_notices) {
+  Notices notices;
+  JobConfig config = parse_job_config(settings, "", notices);
+  adopt(config, shows_notices ? notices : Notices());
+  return config;
 }
 
 }  // namespace weir::cli

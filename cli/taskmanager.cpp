@@ -1,8 +1,6 @@
-#include <array>
 #include <cstdlib>
 #include <future>
 #include <mutex>
-#include <unistd.h>
 
 #include "base/log.h"
 #include "cli/job_loading.h"
@@ -10,29 +8,47 @@
 #include "cli/settings.h"
 #include "cli/stop_signals.h"
 #include "cli/verbs.h"
-#include "runtime/metrics/metrics_server.h"
+#include "runtime/election/election.h"
 #include "runtime/proto/grpc_transport.h"
 #include "runtime/taskmanager/task_manager.h"
 
 namespace weir::cli {
 namespace {
 
-std::string advertised_host(const ProcessConfig& config) {
-  if (!config.data_host.empty()) return config.data_host;
-  if (config.data.host != "0.0.0.0" && config.data.host != "::") return config.data.host;
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
+/// Only the TaskManager's loop uses it.
+class JobManagerFinder {
+ public:
+  explicit JobManagerFinder(const ProcessConfig& config) {
+    if (config.election) {
+      election_.emplace(*config.election);
+    } else {
+      found_ = {config.rpc_host, config.rpc.port};
+    }
+  }
+
+  Address find() {
+    if (election_) {
+      found_.reset();
+      found_ = election_->leader().rpc;
+    }
+    return *found_;
+  }
+
+  std::string name() const {
+    return found_ ? "the JobManager at " + found_->to_string() : "a leading JobManager";
+  }
+
+ private:
+  std::optional<Election> election_;
+  std::optional<Address> found_;
+};
 
 }  // namespace
 
 int taskmanager(const ConfigArguments& arguments) {
   prepare_process();
-  Notices notices;
   const ProcessConfig config =
-      process_config_of(parse_job_config(read_settings(arguments), "", notices));
-  for (const std::string& notice : notices) log::warn(notice);
+      process_config_of(adopt(read_settings(arguments), /*shows_notices=*/true));
   check_exposure(config.data, "taskmanager.bind-host", config.access);
   config.access.check_files();
 
@@ -42,22 +58,25 @@ int taskmanager(const ConfigArguments& arguments) {
     std::call_once(first_cause, [&] { ended.set_value(error); });
   };
 
-  MetricRegistry metrics;
-  const MetricsServer metrics_server = serve_metrics(metrics, config);
-  log::info("Metrics are at " + metrics_server.url());
+  Monitoring monitoring(config);
   ExchangeService exchange(config.data, config.access);
-  const Address job_manager{config.rpc_host, config.rpc.port};
-  const auto transport = make_task_manager_transport(job_manager, config.access);
+  const Address own{config.data_host.empty() ? reachable_host(config.data) : config.data_host,
+                    exchange.port()};
+  JobManagerFinder finder(config);
+  const auto transport = make_task_manager_transport([&] { return finder.find(); }, config.access);
   // Before the TaskManager, so that a second signal still works while that waits for its tasks.
   const StopSignals signals([&] { end(std::nullopt); });
-  const TaskManager task_manager(
-      {.slots = config.slots,
-       .loader = plan_job,
-       .state = config.state,
-       .data_address = Address{advertised_host(config), exchange.port()}.to_string(),
-       .job_manager_address = job_manager.to_string(),
-       .on_fatal = end},
-      *transport, exchange, metrics);
+  const TaskManager task_manager({.slots = config.slots,
+                                  .loader = plan_job,
+                                  .state = config.state,
+                                  .data_address = own.to_string(),
+                                  .name_job_manager = [&] { return finder.name(); },
+                                  .on_fatal = end},
+                                 *transport, exchange, monitoring.metrics);
+  const Health::Watch watch(monitoring.health, [&]() -> std::optional<std::string> {
+    if (task_manager.is_member()) return std::nullopt;
+    return "it is not registered with a JobManager";
+  });
 
   const std::optional<Error> error = ended.get_future().get();
   if (!error) {

@@ -27,7 +27,7 @@ int rescale(const ClusterArguments& arguments, const std::string& parallelism);
 int jobmanager(const ConfigArguments& arguments);
 int taskmanager(const ConfigArguments& arguments);
 
-int inspect_checkpoint(const std::string& path);
+int inspect_checkpoint(const ConfigArguments& arguments, const std::string& path);
 int abort_transactions(const JobArguments& arguments);
 
 }  // namespace weir::cli

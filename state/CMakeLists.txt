@@ -1,3 +1,5 @@
+add_subdirectory(storage)
+
 weir_proto_library(weir_state_proto PROTOS checkpoint.proto)
 
 weir_library(weir_state
@@ -8,7 +10,7 @@ weir_library(weir_state
     memory_store.cpp
     savepoint.cpp
     state_table.cpp
-  PUBLIC weir_base
+  PUBLIC weir_storage
   PRIVATE weir_state_proto RocksDB::rocksdb-shared)
 
 add_subdirectory(keyed)

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 namespace weir {
@@ -23,8 +24,8 @@ void read_or_report_damage(const std::string& path, Read read) {
 
 void verify(const std::string& path, const FileDigest& expected) {
   read_or_report_damage(path, [&] {
-    if (!path_exists(path)) throw PermanentError("it is missing");
-    const FileDigest actual = digest_file(path);
+    if (!storage::file_system_of(path).exists(path)) throw PermanentError("it is missing");
+    const FileDigest actual = storage::digest(path);
     if (actual.size != expected.size) {
       throw PermanentError(fmt::format("it has {} instead of {}", count_of(actual.size, "byte"),
                                        with_commas(expected.size)));
@@ -45,7 +46,7 @@ std::string CheckpointDirectory::path_of(std::string_view prefix, std::uint64_t 
 
 std::vector<std::uint64_t> CheckpointDirectory::numbers_after(std::string_view prefix) const {
   std::vector<std::uint64_t> numbers;
-  for (const std::string& name : list_directory(path_)) {
+  for (const std::string& name : files().list(path_)) {
     if (!name.starts_with(prefix)) continue;
     const std::optional<std::int64_t> number = parse_integer(name.substr(prefix.size()));
     if (number && *number >= 0) numbers.push_back(static_cast<std::uint64_t>(*number));
@@ -56,7 +57,7 @@ std::vector<std::uint64_t> CheckpointDirectory::numbers_after(std::string_view p
 
 Manifest CheckpointDirectory::read_manifest(std::uint64_t number) const {
   Manifest manifest =
-      decode_manifest(read_file(path_of(kManifestPrefix, number), kLargestManifest));
+      decode_manifest(storage::read(path_of(kManifestPrefix, number), kLargestManifest));
   if (manifest.checkpoint.number.value() != number) {
     throw PermanentError(fmt::format("it holds checkpoint {}", manifest.checkpoint.number.value()));
   }
@@ -84,8 +85,10 @@ Checkpoint CheckpointDirectory::load(std::uint64_t number, bool trusts_state) co
   for (const auto& [path, digest] : files_of(doubted)) verify(path, digest);
   if (manifest.state_table) {
     const std::string path = path_of(manifest.state_table->name);
-    read_or_report_damage(
-        path, [&] { restore_state_entries(read_state_table(path), manifest.checkpoint); });
+    read_or_report_damage(path, [&] {
+      const std::string table = storage::read(path, manifest.state_table->digest.size);
+      restore_state_entries(decode_state_table(table), manifest.checkpoint);
+    });
   }
   return std::move(manifest.checkpoint);
 }
@@ -94,23 +97,12 @@ std::string CheckpointDirectory::write_all_but_manifest(const Checkpoint& checkp
   if (checkpoint.operators.empty()) return encode_manifest(checkpoint, std::nullopt);
   const std::string name = fmt::format("{}{}-{}.sst", kTablePrefix, checkpoint.number.value(),
                                        checkpoint.attempt.value());
-  write_state_table(path_of(name), state_entries_of(checkpoint));
-  sync_directory(path_);
-  return encode_manifest(checkpoint, AttachedFile{name, digest_file(path_of(name))});
-}
-
-bool CheckpointDirectory::create_if_absent(const std::string& path,
-                                           std::string_view content) const {
-  const std::string unpublished = path_of(std::string(kUnpublishedPrefix) + random_id());
-  File file = File::create(unpublished);
-  file.write(content);
-  file.sync();
-  if (!rename_if_absent(unpublished, path)) {
-    remove_file(unpublished);
-    return false;
-  }
-  sync_directory(path_);
-  return true;
+  const std::string table = encode_state_table(state_entries_of(checkpoint));
+  const std::unique_ptr<storage::Writer> writer = files().create(path_of(name));
+  writer->write(table);
+  writer->finish();
+  files().sync_directory(path_);
+  return encode_manifest(checkpoint, AttachedFile{name, {table.size(), checksum(table)}});
 }
 
 }  // namespace weir

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "state/manifest.h"
+#include "state/storage/file_system.h"
 
 namespace weir {
 
@@ -18,11 +19,11 @@ class CheckpointDirectory {
  public:
   static constexpr std::string_view kManifestPrefix = "manifest-";
   static constexpr std::string_view kTablePrefix = "state-";
-  static constexpr std::string_view kUnpublishedPrefix = "unpublished-";
 
   explicit CheckpointDirectory(std::string path) : path_(std::move(path)) {}
 
   const std::string& path() const { return path_; }
+  storage::FileSystem& files() const { return storage::file_system_of(path_); }
   std::string attachments() const { return path_ + "/attached"; }
   std::string path_of(std::string_view name) const;
   std::string path_of(std::string_view prefix, std::uint64_t number) const;
@@ -39,8 +40,6 @@ class CheckpointDirectory {
 
   /// Writes all that a checkpoint's manifest lists but its attached files; returns the manifest.
   std::string write_all_but_manifest(const Checkpoint& checkpoint) const;
-  /// Makes a file appear whole and durably, or not at all. False if it exists.
-  bool create_if_absent(const std::string& path, std::string_view content) const;
 
  private:
   std::string path_;

@@ -7,6 +7,7 @@
 
 #include "base/ids.h"
 #include "state/checkpoint.h"
+#include "state/storage/file_system.h"
 
 namespace weir {
 
@@ -41,16 +42,17 @@ class CheckpointStore {
   /// Deletes the checkpoints past the retained ones, and the files that only they list.
   virtual void remove_old_checkpoints() = 0;
   /// Also deletes what crashed attempts left unlisted. Call it only after publishing an attempt's
-  /// first checkpoint and before its subtasks start, when no one else can need such files.
+  /// first checkpoint and before its subtasks start, when no one else can need such files. Throws
+  /// FencedError if that attempt is superseded.
   virtual void remove_leftovers() = 0;
 };
 
-/// The store of job `job_name` in a local or shared directory, which is created if it is missing.
-/// It keeps the newest `retained` checkpoints. Throws UsageError if the directory cannot be used or
-/// if another live run holds the store.
-std::unique_ptr<CheckpointStore> open_directory_store(const std::string& directory,
-                                                      const std::string& job_name,
-                                                      std::size_t retained);
+/// The store of job `job_name` in a directory, local, shared or on S3, which is created if it is
+/// missing. It keeps the newest `retained` checkpoints. Throws UsageError if the directory cannot
+/// be used or if another live run holds the store.
+std::unique_ptr<CheckpointStore> open_directory_store(
+    const std::string& directory, const std::string& job_name, std::size_t retained,
+    storage::Taking taking = storage::Taking::kIfFree);
 
 /// A store for a job without checkpointing. It keeps what is published in memory. Only a savepoint
 /// or a rescale attaches files: they go in a folder under `scratch` that is deleted with the store.

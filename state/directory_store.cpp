@@ -1,4 +1,4 @@
-// The CheckpointStore on a POSIX file system. docs/checkpoint-format.md describes its layout.
+// The CheckpointStore in a directory. docs/checkpoint-format.md describes its layout.
 
 #include <algorithm>
 #include <cstdint>
@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/location.h"
 #include "base/text.h"
 #include "state/checkpoint_directory.h"
 #include "state/checkpoint_store.h"
@@ -38,7 +39,7 @@ std::string directory_name_for(const std::string& job_name) {
 
 class DirectoryStore final : public CheckpointStore {
  public:
-  DirectoryStore(std::string directory, File lock, std::size_t retained)
+  DirectoryStore(std::string directory, std::unique_ptr<storage::Lock> lock, std::size_t retained)
       : directory_(std::move(directory)), lock_(std::move(lock)), retained_(retained) {}
 
   std::string location() const override { return directory_.path(); }
@@ -74,8 +75,9 @@ class DirectoryStore final : public CheckpointStore {
   }
 
   void claim(Attempt attempt) override {
-    create_if_absent(directory_.path_of(kAttemptPrefix, attempt.value()), "", attempt);
+    create_if_absent(directory_.path_of(kAttemptPrefix, attempt.value()), random_id(), attempt);
     check_not_superseded(attempt);
+    claimed_ = attempt;
   }
 
   void publish(const Checkpoint& checkpoint) override {
@@ -94,34 +96,39 @@ class DirectoryStore final : public CheckpointStore {
     old.resize(old.size() - retained_);
     const std::set<std::string> needed = paths_listed_by(kept);
     const std::set<std::string> listed = paths_listed_by(old);
-    for (const std::uint64_t number : old) remove_file(directory_.path_of(kManifestPrefix, number));
+    for (const std::uint64_t number : old)
+      files().remove(directory_.path_of(kManifestPrefix, number));
     for (const std::string& path : listed) {
-      if (!needed.contains(path)) remove_file(path);
+      if (!needed.contains(path)) files().remove(path);
     }
   }
 
   void remove_leftovers() override {
     remove_old_checkpoints();
+    std::vector<std::string> found;
+    for (const std::string& name : files().list(attachment_directory())) {
+      found.push_back(attachment_directory() + "/" + name);
+    }
+    for (const std::string& name : files().list(location())) {
+      if (name.starts_with(CheckpointDirectory::kTablePrefix))
+        found.push_back(directory_.path_of(name));
+    }
+    for (const std::uint64_t attempt : directory_.numbers_after(kAttemptPrefix)) {
+      if (Attempt(attempt) < claimed_) found.push_back(directory_.path_of(kAttemptPrefix, attempt));
+    }
+    const std::function<void()> remove_unfinished = files().find_unfinished(location());
     const std::set<std::string> needed = paths_listed_by(directory_.numbers_after(kManifestPrefix));
-    const auto remove_unless_needed = [&](const std::string& path) {
-      if (!needed.contains(path)) remove_file(path);
-    };
-    for (const std::string& name : list_directory(attachment_directory())) {
-      remove_unless_needed(attachment_directory() + "/" + name);
+    // Only now, so that nothing that was found is a successor's, however long this has been frozen.
+    check_not_superseded(claimed_);
+    for (const std::string& path : found) {
+      if (!needed.contains(path)) files().remove(path);
     }
-    for (const std::string& name : list_directory(location())) {
-      if (name.starts_with(CheckpointDirectory::kTablePrefix) ||
-          name.starts_with(CheckpointDirectory::kUnpublishedPrefix)) {
-        remove_unless_needed(directory_.path_of(name));
-      }
-    }
-    const std::vector<std::uint64_t> attempts = directory_.numbers_after(kAttemptPrefix);
-    for (const std::uint64_t attempt : attempts) {
-      if (attempt != attempts.back()) remove_file(directory_.path_of(kAttemptPrefix, attempt));
-    }
+    remove_unfinished();
   }
 
  private:
+  storage::FileSystem& files() const { return directory_.files(); }
+
   /// A manifest that cannot be read lists nothing, unless it is the newest: a fresh start leaves a
   /// damaged one behind, and that must not block cleaning for ever.
   std::set<std::string> paths_listed_by(const std::vector<std::uint64_t>& numbers) {
@@ -141,12 +148,21 @@ class DirectoryStore final : public CheckpointStore {
     // Old manifests are deleted, so a free number does not prove that this writer is current.
     // Checking here keeps a stale writer from leaving a manifest; publish() closes the race.
     check_not_superseded(checkpoint.attempt);
-    create_if_absent(directory_.path_of(kManifestPrefix, checkpoint.number.value()), manifest,
-                     checkpoint.attempt);
+    const std::uint64_t number = checkpoint.number.value();
+    const std::optional<Error> error = error_from([&] {
+      create_if_absent(directory_.path_of(kManifestPrefix, number), manifest, checkpoint.attempt);
+    });
+    if (!error) return;
+    if (error->kind() == ErrorKind::kFenced && checkpoint.attempt == highest_attempt() &&
+        directory_.read_manifest(number).checkpoint.attempt < checkpoint.attempt) {
+      throw TransientError(fmt::format("a write of an earlier attempt has taken the place of {}",
+                                       quote_path(location_of(checkpoint.number))));
+    }
+    throw Error(*error);
   }
 
   void create_if_absent(const std::string& path, std::string_view content, Attempt attempt) {
-    if (directory_.create_if_absent(path, content)) return;
+    if (files().put(path, content, {})) return;
     throw FencedError(fmt::format("attempt {} was fenced: another run of this job wrote {}",
                                   attempt.value(), quote_path(path)));
   }
@@ -160,7 +176,8 @@ class DirectoryStore final : public CheckpointStore {
   }
 
   CheckpointDirectory directory_;
-  File lock_;
+  std::unique_ptr<storage::Lock> lock_;
+  Attempt claimed_;
   std::size_t retained_;
   std::optional<CheckpointNumber> last_published_;
 };
@@ -169,19 +186,21 @@ class DirectoryStore final : public CheckpointStore {
 
 std::unique_ptr<CheckpointStore> open_directory_store(const std::string& directory,
                                                       const std::string& job_name,
-                                                      std::size_t retained) {
+                                                      std::size_t retained,
+                                                      storage::Taking taking) {
   std::unique_ptr<CheckpointStore> store;
   const std::optional<Error> error = error_from([&] {
-    std::string own = absolute_path(directory);
+    std::string own = absolute_location(directory);
     if (!own.ends_with('/')) own += '/';
     own += directory_name_for(job_name);
-    make_directories(own + "/attached");
-    File lock = File::create(own + "/lock");
-    if (!lock.try_lock()) {
+    storage::FileSystem& files = storage::file_system_of(own);
+    files.make_directories(own + "/attached");
+    std::unique_ptr<storage::Lock> lock = files.lock(own + "/lock", taking);
+    if (!lock) {
       throw UsageError(fmt::format(
           "job {} is already running: another process holds {}. Stop that one, or give this one "
           "another 'pipeline.name'",
-          quote(job_name), quote_path(lock.path())));
+          quote(job_name), quote_path(own + "/lock")));
     }
     store = std::make_unique<DirectoryStore>(own, std::move(lock), retained);
   });

@@ -1,6 +1,7 @@
-#include <filesystem>
 #include <utility>
 
+#include "base/error.h"
+#include "base/location.h"
 #include "state/checkpoint_store.h"
 
 namespace weir {
@@ -10,8 +11,7 @@ class MemoryStore final : public CheckpointStore {
  public:
   explicit MemoryStore(std::string attachments) : attachments_(std::move(attachments)) {}
   ~MemoryStore() override {
-    std::error_code ignored;
-    std::filesystem::remove_all(attachments_, ignored);
+    error_from([&] { files().remove_directory(attachments_); });
   }
 
   std::string location() const override { return "memory"; }
@@ -33,12 +33,14 @@ class MemoryStore final : public CheckpointStore {
   void remove_old_checkpoints() override {
     const auto needed = attached_files(newest_.value_or(Checkpoint()));
     for (const auto& [name, digest] : std::exchange(old_files_, {})) {
-      if (!needed.contains(name)) remove_file(attachments_ + "/" + name);
+      if (!needed.contains(name)) files().remove(attachments_ + "/" + name);
     }
   }
   void remove_leftovers() override { remove_old_checkpoints(); }
 
  private:
+  storage::FileSystem& files() const { return storage::file_system_of(attachments_); }
+
   const std::string attachments_;
   std::map<std::string, FileDigest> old_files_;
   std::optional<Checkpoint> newest_;
@@ -48,7 +50,8 @@ class MemoryStore final : public CheckpointStore {
 }  // namespace
 
 std::unique_ptr<CheckpointStore> open_memory_store(const std::string& scratch) {
-  return std::make_unique<MemoryStore>(absolute_path(scratch) + "/.weir-scratch-" + random_id());
+  return std::make_unique<MemoryStore>(absolute_location(scratch) + "/.weir-scratch-" +
+                                       random_id());
 }
 
 }  // namespace weir

@@ -1,80 +1,83 @@
 #include "state/savepoint.h"
 
-#include <filesystem>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "base/error.h"
-#include "base/hash.h"
+#include "base/location.h"
 #include "base/text.h"
 #include "state/checkpoint_directory.h"
 
 namespace weir {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::string_view kManifestPrefix = CheckpointDirectory::kManifestPrefix;
-constexpr std::size_t kCopyBytes = std::size_t{1} << 20;
 
 /// A hard link would be quicker, but then damage to a checkpoint would reach its savepoints too.
-void copy_file(File& source, const std::string& to, const FileDigest& expected) {
-  File copy = File::create(to);
-  RunningChecksum sum;
-  for (std::string piece; !(piece = source.read(kCopyBytes)).empty();) {
-    sum.add(piece);
-    copy.write(piece);
-  }
-  if (sum.value() != expected.checksum) {
-    throw PermanentError(
-        fmt::format("cannot copy {}: its checksum does not match", quote_path(source.path())));
-  }
-  copy.sync();
+void copy_file(storage::Reader& source, const std::string& to, const FileDigest& expected) {
+  if (storage::copy(source, to) == expected) return;
+  throw PermanentError(
+      fmt::format("cannot copy {}: its checksum does not match", quote_path(source.location())));
 }
 
-FoundCheckpoint find_and_load(const std::string& path) {
-  const std::string name = fs::path(path).filename();
-  const bool is_manifest = name.starts_with(kManifestPrefix) && !fs::is_directory(path);
-  const CheckpointDirectory directory(is_manifest ? fs::absolute(path).parent_path().string()
-                                                  : path);
+std::unique_ptr<storage::Reader> open(const std::string& location) {
+  return storage::file_system_of(location).open(location);
+}
+
+struct ManifestPlace {
+  CheckpointDirectory directory;
+  std::uint64_t number = 0;
+};
+
+ManifestPlace find_manifest(const std::string& path) {
+  storage::FileSystem& files = storage::file_system_of(path);
+  const std::string whole = absolute_location(path);
+  const std::string name = whole.substr(whole.rfind('/') + 1);
+  const bool is_directory = files.is_directory(path);
+  const bool is_manifest = name.starts_with(kManifestPrefix) && !is_directory;
+  if (!is_directory && !((is_manifest || !is_on_s3(path)) && files.exists(path))) {
+    throw UsageError(
+        fmt::format("there is no savepoint at {}: it does not exist", quote_path(path)));
+  }
+  const CheckpointDirectory directory(is_manifest ? whole.substr(0, whole.rfind('/')) : path);
   std::optional<std::int64_t> number;
   if (is_manifest) {
     number = parse_integer(name.substr(kManifestPrefix.size()));
-  } else if (fs::is_directory(path)) {
+  } else if (is_directory) {
     const std::vector<std::uint64_t> numbers = directory.numbers_after(kManifestPrefix);
     if (!numbers.empty()) number = static_cast<std::int64_t>(numbers.back());
   }
   if (!number) {
-    throw UsageError(
-        fmt::format("{} is neither a Weir savepoint nor a job's checkpoint folder: it has no "
-                    "'manifest-N' file{}",
-                    quote_path(path),
-                    path_exists(path + "/_metadata") ? ". Flink's savepoints cannot be read" : ""));
+    throw UsageError(fmt::format(
+        "{} is neither a Weir savepoint nor a job's checkpoint folder: it has no "
+        "'manifest-N' file{}",
+        quote_path(path),
+        files.exists(path + "/_metadata") ? ". Flink's savepoints cannot be read" : ""));
   }
-  return {directory.load(static_cast<std::uint64_t>(*number)), directory.attachments()};
+  return {directory, static_cast<std::uint64_t>(*number)};
 }
 
 }  // namespace
 
 void copy_attached_files(const Checkpoint& checkpoint, const std::string& from,
                          const std::string& to) {
-  make_directories(to);
+  storage::FileSystem& files = storage::file_system_of(to);
+  files.make_directories(to);
   for (const auto& [name, digest] : attached_files(checkpoint)) {
     // Names are unique, so one that is there already has this content, or is a copy cut short.
     const std::string target = to + "/" + name;
-    if (path_exists(target) && digest_file(target) == digest) continue;
-    remove_file(target);
-    File source = File::open_for_reading(from + "/" + name);
-    copy_file(source, target, digest);
+    if (files.exists(target) && storage::digest(target) == digest) continue;
+    files.remove(target);
+    copy_file(*open(from + "/" + name), target, digest);
   }
-  sync_directory(to);
+  files.sync_directory(to);
 }
 
 PinnedCheckpoint::PinnedCheckpoint(Checkpoint checkpoint, const std::string& attachment_directory)
     : checkpoint_(std::move(checkpoint)) {
   for (const auto& [name, digest] : attached_files(checkpoint_)) {
-    files_.emplace(name, File::open_for_reading(attachment_directory + "/" + name));
+    files_.emplace(name, open(attachment_directory + "/" + name));
   }
 }
 
@@ -83,37 +86,35 @@ void PinnedCheckpoint::write_savepoint(const std::string& path) {
   for (auto& [uid, state] : checkpoint_.operators) {
     for (SubtaskState& subtask : state.subtasks) subtask.has_pending_output = false;
   }
-  if (path_exists(path)) throw PermanentError(quote_path(path) + " already exists");
+  storage::FileSystem& files = storage::file_system_of(path);
+  if (files.exists(path) || files.is_directory(path))
+    throw PermanentError(quote_path(path) + " already exists");
   const std::optional<Error> error = error_from([&] {
     const CheckpointDirectory directory(path);
-    make_directories(directory.attachments());
+    files.make_directories(directory.attachments());
     for (const auto& [name, digest] : attached_files(checkpoint_)) {
-      copy_file(files_.at(name), directory.attachments() + "/" + name, digest);
+      copy_file(*files_.at(name), directory.attachments() + "/" + name, digest);
     }
-    sync_directory(directory.attachments());
-    directory.create_if_absent(directory.path_of(kManifestPrefix, checkpoint_.number.value()),
-                               directory.write_all_but_manifest(checkpoint_));
+    files.sync_directory(directory.attachments());
+    files.put(directory.path_of(kManifestPrefix, checkpoint_.number.value()),
+              directory.write_all_but_manifest(checkpoint_), {});
   });
   if (!error) return;
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
+  error_from([&] { files.remove_directory(path); });
   throw Error(*error);
 }
 
 FoundCheckpoint load_checkpoint(const std::string& path) {
   // A live job deletes each checkpoint soon after the next, perhaps while this reads it.
   constexpr int kTries = 5;
-  if (!path_exists(path)) {
-    throw UsageError(
-        fmt::format("there is no savepoint at {}: it does not exist", quote_path(path)));
-  }
   for (int tries = 1;; ++tries) {
-    const fs::file_time_type changed = fs::last_write_time(path);
-    FoundCheckpoint found;
-    const std::optional<Error> error = error_from([&] { found = find_and_load(path); });
+    const ManifestPlace place = find_manifest(path);
+    FoundCheckpoint found{.attachment_directory = place.directory.attachments()};
+    const std::optional<Error> error =
+        error_from([&] { found.checkpoint = place.directory.load(place.number); });
     if (!error) return found;
     if (error->kind() != ErrorKind::kPermanent) throw Error(*error);
-    if (tries < kTries && fs::last_write_time(path) != changed) continue;
+    if (tries < kTries && find_manifest(path).number != place.number) continue;
     throw PermanentError(
         fmt::format("cannot use {}, because of {}", quote_path(path), error->what()));
   }

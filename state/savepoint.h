@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
 #include "state/checkpoint.h"
+#include "state/storage/file_system.h"
 
 /// A savepoint is a folder that holds one checkpoint and all its files, so it can be moved. Every
 /// call blocks.
@@ -21,7 +23,7 @@ class PinnedCheckpoint {
  private:
   Checkpoint checkpoint_;
   /// By name.
-  std::map<std::string, File> files_;
+  std::map<std::string, std::unique_ptr<storage::Reader>> files_;
 };
 
 struct FoundCheckpoint {

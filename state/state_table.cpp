@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include <fmt/format.h>
+#include <rocksdb/env.h>
 #include <rocksdb/iterator.h>
 #include <rocksdb/options.h>
 #include <rocksdb/sst_file_reader.h>
@@ -11,51 +11,57 @@
 #include <rocksdb/table.h>
 
 #include "base/error.h"
-#include "base/file.h"
 
 namespace weir {
 namespace {
 
-const rocksdb::Options& table_options() {
-  static const rocksdb::Options kOptions = [] {
+void check(const rocksdb::Status& status) {
+  if (!status.ok()) throw PermanentError(status.ToString());
+}
+
+/// RocksDB reads and writes tables only as files, so this one is a file in memory.
+struct TableFile {
+  static constexpr const char* kPath = "/table";
+
+  TableFile() {
     rocksdb::BlockBasedTableOptions table;
     // Pinned, so that a newer RocksDB does not change Weir's format unnoticed.
     table.format_version = 6;
     table.no_block_cache = true;
-    rocksdb::Options options;
     options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
     options.compression = rocksdb::kNoCompression;
-    return options;
-  }();
-  return kOptions;
-}
+    options.env = env.get();
+  }
 
-void check(const rocksdb::Status& status, std::string_view action, const std::string& path) {
-  if (status.ok()) return;
-  throw Error(status.IsIOError() ? ErrorKind::kTransient : ErrorKind::kPermanent,
-              fmt::format("cannot {} {}: {}", action, quote_path(path), status.ToString()));
-}
+  const std::unique_ptr<rocksdb::Env> env{rocksdb::NewMemEnv(rocksdb::Env::Default())};
+  rocksdb::Options options;
+};
 
 }  // namespace
 
-void write_state_table(const std::string& path, const StateEntries& entries) {
-  rocksdb::SstFileWriter writer(rocksdb::EnvOptions(), table_options(), /*column_family=*/nullptr,
+std::string encode_state_table(const StateEntries& entries) {
+  const TableFile file;
+  rocksdb::SstFileWriter writer(rocksdb::EnvOptions(), file.options, /*column_family=*/nullptr,
                                 /*invalidate_page_cache=*/false);
-  check(writer.Open(path), "create", path);
-  for (const auto& [key, value] : entries) check(writer.Put(key, value), "write", path);
-  // Finishing syncs the file.
-  check(writer.Finish(), "write", path);
+  check(writer.Open(TableFile::kPath));
+  for (const auto& [key, value] : entries) check(writer.Put(key, value));
+  check(writer.Finish());
+  std::string bytes;
+  check(rocksdb::ReadFileToString(file.env.get(), TableFile::kPath, &bytes));
+  return bytes;
 }
 
-StateEntries read_state_table(const std::string& path) {
-  rocksdb::SstFileReader reader(table_options());
-  check(reader.Open(path), "read", path);
+StateEntries decode_state_table(std::string_view bytes) {
+  const TableFile file;
+  check(rocksdb::WriteStringToFile(file.env.get(), bytes, TableFile::kPath));
+  rocksdb::SstFileReader reader(file.options);
+  check(reader.Open(TableFile::kPath));
   StateEntries entries;
   const std::unique_ptr<rocksdb::Iterator> cursor(reader.NewIterator(rocksdb::ReadOptions()));
   for (cursor->SeekToFirst(); cursor->Valid(); cursor->Next()) {
     entries.emplace(cursor->key().ToString(), cursor->value().ToString());
   }
-  check(cursor->status(), "read", path);
+  check(cursor->status());
   return entries;
 }
 

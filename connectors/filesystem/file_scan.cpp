@@ -13,7 +13,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "connectors/formats/signatures.h"
+#include "connectors/formats/common/signatures.h"
 #include "runtime/data/temporal.h"
 
 namespace weir::files {

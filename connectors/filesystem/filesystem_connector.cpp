@@ -13,6 +13,7 @@
 #include <fmt/format.h>
 #include <pcre2.h>
 
+#include "base/location.h"
 #include "base/text.h"
 #include "connectors/filesystem/file_sink.h"
 #include "connectors/filesystem/file_source.h"

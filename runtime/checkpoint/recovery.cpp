@@ -53,6 +53,8 @@ std::optional<Checkpoint> Recovery::begin_attempt(std::shared_ptr<const Job> job
                                                   const std::stop_token& cancelled) {
   end_attempt();
   job_ = std::move(job);
+  // A run that was frozen can publish until the next attempt is claimed.
+  const CheckpointNumber next_number = store_.next_number();
   const std::optional<Checkpoint> previous = load_previous();
   const std::optional<FoundCheckpoint> savepoint = load_savepoint(previous);
   const bool keeps_previous = previous && !savepoint && !run_.fresh;
@@ -71,6 +73,9 @@ std::optional<Checkpoint> Recovery::begin_attempt(std::shared_ptr<const Job> job
   }
 
   claim_attempt(std::max(survey(), resumed ? resumed->attempt : Attempt()));
+  if (store_.next_number() != next_number) {
+    throw TransientError("an earlier run published a checkpoint while this one was starting");
+  }
   if (previous && !keeps_previous) settle(*previous);
   if (savepoint) {
     log::info(

@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "base/location.h"
 #include "base/text.h"
 #include "runtime/graph/process_config.h"
 
@@ -55,6 +56,11 @@ constexpr auto kOlderSpellings = std::to_array<std::pair<std::string_view, std::
     {"state.checkpoints.num-retained", "execution.checkpointing.num-retained"},
     {"state.backend.incremental", "execution.checkpointing.incremental"},
     {"execution.checkpointing.unaligned", "execution.checkpointing.unaligned.enabled"},
+    {"high-availability", "high-availability.type"},
+    {"s3.path-style-access", "s3.path.style.access"},
+    {"s3.access.key", "s3.access-key"},
+    {"s3.secret.key", "s3.secret-key"},
+    {"s3.endpoint.region", "s3.region"},
     {"state.backend", "state.backend.type"},
     {"restart-strategy", "restart-strategy.type"},
     {"execution.savepoint.path", "execution.state-recovery.path"},
@@ -110,6 +116,7 @@ constexpr auto kIgnoredKeys = std::to_array<IgnoredKey>({
     {"sql-client.", "Weir is not Flink's SQL client"},
     {"rest.bind-port", "the port is 'rest.port'"},
     {"taskmanager.rpc.port", "a TaskManager connects to its JobManager, never the reverse"},
+    {"high-availability.storageDir", "jobs are kept in 'execution.checkpointing.dir'"},
     {"blob.server.port", "jobs are shipped over 'jobmanager.rpc.port'"},
 });
 
@@ -146,11 +153,9 @@ std::string parse_name(const OptionReader& options, const std::string& default_n
 
 void parse_path(const OptionReader& options, std::string_view key, std::string& path) {
   if (!options.has(key)) return;
-  const std::optional<std::string> local = local_path(options.required(key));
-  if (!local) {
-    options.fail(key, "must be a path or a file:// URI: other file systems are not supported yet");
-  }
-  path = *local;
+  const std::optional<std::string> location = parse_location(options.required(key));
+  if (!location) options.fail(key, fmt::format("must be {}", kLocationForms));
+  path = *location;
 }
 
 CheckpointConfig parse_checkpoints(const OptionMap& all, Notices& notices) {
@@ -215,13 +220,6 @@ RestartConfig parse_restarts(const OptionMap& all, bool checkpointing) {
 }
 
 }  // namespace
-
-std::optional<std::string> local_path(const std::string& location) {
-  for (const std::string_view scheme : {"file://", "file:"}) {
-    if (location.starts_with(scheme)) return location.substr(scheme.size());
-  }
-  return location.contains("://") ? std::nullopt : std::optional(location);
-}
 
 std::string current_key(const std::string& key) {
   for (const auto& [older, current] : kOlderSpellings) {

@@ -60,9 +60,6 @@ struct JobConfig {
 /// configuration before merging them, so that precedence holds across spellings.
 OptionMap with_current_keys(const OptionMap& layer);
 
-/// The path in a path or a file:// URI. None for any other URI.
-std::optional<std::string> local_path(const std::string& location);
-
 /// Today's spelling of a configuration key.
 std::string current_key(const std::string& key);
 

@@ -1,15 +1,19 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "base/log_context.h"
 #include "base/options.h"
 #include "runtime/net/access.h"
 #include "runtime/net/address.h"
 #include "state/keyed/state_resources.h"
+#include "state/storage/s3_config.h"
 
 namespace weir {
 
@@ -17,6 +21,15 @@ struct HeartbeatConfig {
   Duration interval{1000};
   /// A peer that is silent for this long is given up.
   Duration timeout{10'000};
+};
+
+/// How JobManagers elect their leader, and others find it.
+struct ElectionConfig {
+  /// Of etcd's members.
+  std::vector<Address> endpoints;
+  std::optional<Access::Tls> tls;
+  std::string cluster_id = "default";
+  std::chrono::seconds lease{10};
 };
 
 /// What configures a process rather than a job. A cluster ignores these keys in a job.
@@ -39,6 +52,10 @@ struct ProcessConfig {
   Access access;
   /// See JobStore. Empty for the default.
   std::string key_file;
+  /// None without high availability.
+  std::optional<ElectionConfig> election;
+  storage::S3Config s3;
+  log::Format log_format = log::Format::kText;
 };
 
 std::span<const std::string_view> process_keys();

@@ -62,7 +62,7 @@ HostedJob::HostedJob(std::string id, std::shared_ptr<const PlannedJob> planned,
       tasks_(make_task_gateway(wire_id_, id, transport)),
       master_(std::move(planned), options,
               {.observer = *this,
-               .main = main,
+               .main = main_,
                .blocking = blocking_,
                .copying = copying_,
                .store = *store_,
@@ -85,6 +85,7 @@ HostedJob::~HostedJob() {
 
 void HostedJob::handle(const rpc::ToJobManager& message) {
   if (master_.attempt() != Attempt(message.attempt())) return;
+  const log::Scope scope(main_.context);
   const TaskId task = rpc::read(message.task());
   switch (message.report_case()) {
     case rpc::ToJobManager::kRunning:

@@ -3,7 +3,9 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 
+#include "base/log_context.h"
 #include "runtime/jobmanager/job_master.h"
 #include "runtime/jobmanager/job_status.h"
 #include "runtime/jobmanager/watermark_relay.h"
@@ -22,8 +24,15 @@ class HostedJob final : private JobMaster::Observer {
     std::function<void(const PlannedJob&)> on_recovered;
   };
   using Operation = std::shared_ptr<const OperationStatus>;
+  /// The job's master, and while this lasts the job's name in the log.
+  struct Master {
+    JobMaster* operator->() const { return &master; }
 
-  /// The references must outlive it.
+    JobMaster& master;
+    log::Scope scope;
+  };
+
+  /// The references must outlive it. It keeps the caller's log context for all its work.
   HostedJob(std::string id, std::shared_ptr<const PlannedJob> planned, const StartOptions& options,
             std::unique_ptr<CheckpointStore> store, Hooks hooks, Executor& main,
             JobManagerTransport& transport, MetricRegistry& metrics);
@@ -33,7 +42,7 @@ class HostedJob final : private JobMaster::Observer {
   const std::string& name() const { return status_.name; }
   /// Names the job to TaskManagers. Unlike id(), it differs after a JobManager's restart.
   const std::string& wire_id() const { return wire_id_; }
-  JobMaster& master() { return master_; }
+  Master master() { return {master_, log::Scope(main_.context)}; }
   bool was_stopped_by_user() const { return stop_ != nullptr; }
 
   /// Drops a message of another attempt.
@@ -48,6 +57,19 @@ class HostedJob final : private JobMaster::Observer {
   Operation rescale(std::shared_ptr<const PlannedJob> planned);
 
  private:
+  /// The main executor serves all jobs.
+  struct ExecutorInContext final : Executor {
+    explicit ExecutorInContext(Executor& main) : shared(main) {}
+
+    TimePoint now() const override { return shared.now(); }
+    void post_at(TimePoint due, Task task) override {
+      shared.post_at(due, log::in_context(context, std::move(task)));
+    }
+
+    Executor& shared;
+    const log::ContextPtr context = log::current_context();
+  };
+
   JobState state() const;
   std::string detail(std::size_t free_slots) const;
   void relay_watermarks(const rpc::ToJobManager& message);
@@ -61,7 +83,7 @@ class HostedJob final : private JobMaster::Observer {
 
   const std::string wire_id_ = random_id();
   const Hooks hooks_;
-  Executor& main_;
+  ExecutorInContext main_;
   JobManagerTransport& transport_;
   const std::unique_ptr<CheckpointStore> store_;
   const std::unique_ptr<TaskGateway> tasks_;

@@ -4,12 +4,12 @@
 #include <filesystem>
 #include <future>
 #include <ranges>
-#include <unistd.h>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "base/blocking.h"
+#include "base/location.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "runtime/jobmanager/hosted_job.h"
@@ -24,17 +24,25 @@ constexpr std::size_t kEndedJobsKept = 100;
 constexpr std::size_t kOperationsKept = 1000;
 constexpr std::ptrdiff_t kMostLiveJobs = 1000;
 
-std::unique_ptr<CheckpointStore> open_store(const JobConfig& config, bool is_embedded) {
+/// `jobs` is null in an embedded run.
+std::unique_ptr<CheckpointStore> open_store(const JobConfig& config, const JobStore* jobs,
+                                            bool is_from_predecessor) {
   const CheckpointConfig& checkpoints = config.checkpoints;
-  if (checkpoints.interval) {
-    return open_directory_store(checkpoints.directory, config.name, checkpoints.retained);
+  if (!checkpoints.interval) {
+    std::error_code ignored;
+    return open_memory_store(jobs == nullptr ? std::filesystem::temp_directory_path(ignored) / "."
+                                             : checkpoints.directory.c_str());
   }
-  std::error_code ignored;
-  return open_memory_store(is_embedded ? std::filesystem::temp_directory_path(ignored) / "."
-                                       : checkpoints.directory.c_str());
+  const Tenure* const tenure = jobs != nullptr ? jobs->tenure() : nullptr;
+  std::unique_ptr<CheckpointStore> store =
+      open_directory_store(checkpoints.directory, config.name, checkpoints.retained,
+                           tenure != nullptr && is_from_predecessor ? storage::Taking::kByForce
+                                                                    : storage::Taking::kIfFree);
+  return tenure != nullptr ? fence(std::move(store), *tenure) : std::move(store);
 }
 
 void log_end(const std::string& name, const JobResult& result) {
+  const log::Scope scope(std::make_shared<const log::Context>(name));
   if (result.error)
     return log::error(fmt::format("Job {} failed: {}", quote(name), result.error->what()));
   log::info(fmt::format("Job {} {}", quote(name),
@@ -64,7 +72,7 @@ JobManager::JobManager(JobManagerConfig config, JobManagerTransport& transport,
                .on_lost =
                    [this](const TaskManagerId& id, const Error& error) {
                      for (const Entry& entry : jobs_) {
-                       if (entry.live) entry.live->master().on_task_manager_lost(id, error);
+                       if (entry.live) entry.live->master()->on_task_manager_lost(id, error);
                      }
                    }},
               loop_, transport) {
@@ -174,7 +182,8 @@ void JobManager::host(const std::string& id, std::shared_ptr<const PlannedJob> p
     }
     if (store != nullptr) metrics_.forget("job_name", name);
   });
-  std::unique_ptr<CheckpointStore> checkpoints = open_store(planned->job.config, store == nullptr);
+  std::unique_ptr<CheckpointStore> checkpoints =
+      open_store(planned->job.config, store, to_store == nullptr);
   if (to_store != nullptr) store->add(id, *to_store);
 
   HostedJob::Hooks hooks{.on_slots_wanted = [this] { start_waiting_jobs(); },
@@ -189,6 +198,7 @@ void JobManager::host(const std::string& id, std::shared_ptr<const PlannedJob> p
                                  store->mark_started(id, job.job.config.parallelism);
                              }};
   call([&] {
+    const log::Scope scope(std::make_shared<const log::Context>(name));
     jobs_.push_back(
         {std::make_shared<HostedJob>(id, std::move(planned), options, std::move(checkpoints),
                                      std::move(hooks), loop_, transport_, metrics_),
@@ -203,7 +213,7 @@ void JobManager::host(const std::string& id, std::shared_ptr<const PlannedJob> p
 
 void JobManager::stop(const std::string& job) {
   call([&] {
-    if (const Entry& entry = find(job); entry.live) entry.live->master().stop();
+    if (const Entry& entry = find(job); entry.live) entry.live->master()->stop();
   });
 }
 
@@ -212,7 +222,7 @@ void JobManager::cancel(const std::string& job) {
   // First, so that no later JobManager brings the job back.
   if (config_.store != nullptr) config_.store->remove(id);
   call([&] {
-    if (const Entry& entry = find(id); entry.live) entry.live->master().cancel();
+    if (const Entry& entry = find(id); entry.live) entry.live->master()->cancel();
   });
 }
 
@@ -221,9 +231,9 @@ void JobManager::suspend(Duration patience) {
     is_suspending_ = true;
     for (const Entry& entry : jobs_) {
       if (!entry.live) continue;
-      JobMaster& master = entry.live->master();
-      if (master.is_stopping()) continue;
-      master.phase() == JobPhase::kRunning ? master.stop() : master.cancel();
+      const HostedJob::Master master = entry.live->master();
+      if (master->is_stopping()) continue;
+      master->phase() == JobPhase::kRunning ? master->stop() : master->cancel();
     }
   });
   const auto is_live = [](const Entry& entry) { return entry.live != nullptr; };
@@ -236,23 +246,24 @@ void JobManager::suspend(Duration patience) {
 std::string JobManager::new_savepoint_path(const std::string& job, const std::string& directory) {
   const auto [id, planned] = call([&] {
     HostedJob& hosted = find_live(job);
-    return std::pair(hosted.id(), hosted.master().planned());
+    return std::pair(hosted.id(), hosted.master()->planned());
   });
-  const std::optional<std::string> local = directory.empty()
-                                               ? planned->job.config.checkpoints.savepoint_directory
-                                               : local_path(directory);
-  if (!local || local->contains('\0')) {
-    throw UsageError(fmt::format("a savepoint's directory must be a path or a file:// URI, not {}",
-                                 quote(directory)));
+  const std::optional<std::string> chosen =
+      directory.empty() ? planned->job.config.checkpoints.savepoint_directory
+                        : parse_location(directory);
+  if (!chosen) {
+    throw UsageError(fmt::format("a savepoint's directory must be {}", kLocationForms));
   }
   // Tried now, so that a slip stops no job.
-  const std::filesystem::path parent = absolute_path(*local);
-  if (const auto error = error_from([&] { make_directories(parent); }))
-    throw UsageError(error->what());
-  if (::access(parent.c_str(), W_OK) != 0)
-    throw UsageError("cannot write to " + quote_path(parent));
-  return (parent / fmt::format("savepoint-{}-{}", id.substr(0, 6), random_id().substr(0, 12)))
-      .lexically_normal();
+  const std::string parent = absolute_location(*chosen);
+  if (const auto error =
+          error_from([&] { storage::file_system_of(parent).check_writable(parent); })) {
+    throw Error(error->restart_can_help() ? ErrorKind::kTransient : ErrorKind::kUsage,
+                error->what());
+  }
+  const std::string path =
+      fmt::format("{}/savepoint-{}-{}", parent, id.substr(0, 6), random_id().substr(0, 12));
+  return is_on_s3(path) ? path : std::filesystem::path(path).lexically_normal().string();
 }
 
 std::string JobManager::begin_savepoint(const std::string& job, const std::string& directory) {
@@ -269,7 +280,7 @@ std::string JobManager::begin_stop(const std::string& job, const std::string& di
 std::string JobManager::begin_rescale(const std::string& job, std::size_t parallelism) {
   const auto [id, before] = call([&] {
     HostedJob& hosted = find_live(job);
-    return std::pair(hosted.id(), hosted.master().planned());
+    return std::pair(hosted.id(), hosted.master()->planned());
   });
   JobPackage package = before->package;
   package.overrides["parallelism.default"] = std::to_string(parallelism);
@@ -356,14 +367,15 @@ void JobManager::handle(const TaskManagerId& from, const rpc::ToJobManager& mess
 
 void JobManager::start_waiting_jobs() {
   auto waiting = jobs_ | std::views::filter([](const Entry& entry) {
-                   return entry.live && entry.live->master().phase() == JobPhase::kWaitingForSlots;
+                   return entry.live && entry.live->master()->phase() == JobPhase::kWaitingForSlots;
                  });
   // What a later job held may be just what an earlier one lacks.
   for (const Entry& entry : waiting) roster_.slots().give_back(entry.status.id);
   for (const Entry& entry : waiting) {
-    JobMaster& master = entry.live->master();
-    const std::size_t needed = master.planned()->job.graph.slots_needed();
-    if (auto slots = roster_.slots().take(entry.status.id, needed)) master.grant(std::move(*slots));
+    const HostedJob::Master master = entry.live->master();
+    const std::size_t needed = master->planned()->job.graph.slots_needed();
+    if (auto slots = roster_.slots().take(entry.status.id, needed))
+      master->grant(std::move(*slots));
   }
 }
 

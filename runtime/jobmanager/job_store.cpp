@@ -1,7 +1,5 @@
 #include "runtime/jobmanager/job_store.h"
 
-#include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <unistd.h>
@@ -12,18 +10,17 @@
 
 #include "base/error.h"
 #include "base/ids.h"
+#include "base/location.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "runtime/jobmanager/sealing.h"
+#include "state/storage/file_system.h"
 
 namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kJobSuffix = ".job";
-constexpr std::string_view kStartedSuffix = ".started";
-constexpr std::string_view kUnfinishedSuffix = ".unfinished";
 constexpr std::string_view kMagic = "WEIRJOB1";
 constexpr std::size_t kLargestSmallFile = 4096;
 
@@ -37,126 +34,110 @@ std::string default_key_file() {
                                                                        : ".");
 }
 
-/// Only the owner may read it. Returns a name for it that nobody else uses.
-std::string write_unfinished(const std::string& path, std::string_view content) {
-  std::string unfinished = fmt::format("{}.{}{}", path, random_id(), kUnfinishedSuffix);
-  File file = File::create(unfinished);
-  fs::permissions(unfinished, fs::perms::owner_read | fs::perms::owner_write);
-  file.write(content);
-  file.sync();
-  return unfinished;
+std::string key_in_file(const std::string& path) {
+  if (!path_exists(path)) {
+    make_directories(fs::path(path).parent_path());
+    storage::file_system_of(path).put(path, make_key() + "\n", {.is_private = true});
+  }
+  std::string key(trim(read_file(path, kLargestSmallFile)));
+  if (key.size() >= kShortestKey) return key;
+  throw PermanentError(
+      fmt::format("{} must hold at least {} characters", quote_path(path), kShortestKey));
 }
 
-void replace_file(const std::string& path, std::string_view content) {
-  const std::string unfinished = write_unfinished(path, content);
-  if (std::rename(unfinished.c_str(), path.c_str()) != 0) fail_on_file("replace", path);
-  sync_directory(fs::path(path).parent_path());
+std::string key_of_leaders(const Tenure& tenure) {
+  const std::string folder = "keys";
+  const std::vector<Tenure::Record> keys = tenure.list(folder);
+  if (!keys.empty()) return keys.front().value;
+  const Tenure::Record made{"jobs", make_key()};
+  tenure.put(folder, made);
+  return made.value;
 }
 
-File lock_directory(const std::string& directory) {
-  std::optional<File> lock;
-  if (const auto error = error_from([&] {
-        make_directories(directory);
-        lock = File::create(directory + "/lock");
-      })) {
-    throw UsageError(fmt::format("'execution.checkpointing.dir' is unusable: {}", error->what()));
-  }
-  if (!lock->try_lock()) {
-    throw UsageError(
-        fmt::format("another JobManager holds {}. Stop that one, or give this one another "
-                    "'execution.checkpointing.dir'",
-                    quote_path(lock->path())));
-  }
-  return std::move(*lock);
+/// Words a failure of `work` as one of the setting `key`, unless it may pass or says enough.
+template <typename Work>
+void blaming(std::string_view key, const Work& work) {
+  const std::optional<Error> error = error_from(work);
+  if (!error) return;
+  if (error->kind() == ErrorKind::kUsage) throw Error(*error);
+  throw Error(error->restart_can_help() ? ErrorKind::kTransient : ErrorKind::kUsage,
+              fmt::format("'{}' is unusable: {}", key, error->what()));
 }
 
 }  // namespace
 
-JobStore::JobStore(const std::string& checkpoint_directory, const std::string& key_file)
-    : directory_(fs::path(absolute_path(checkpoint_directory)) / ".jobs"),
-      key_file_(absolute_path(key_file.empty() ? default_key_file() : key_file)),
-      lock_(lock_directory(directory_)),
-      probe_{.path = directory_ + "/probe", .content = random_id()} {
-  for (const std::string& name : list_directory(directory_)) {
-    if (name.ends_with(kUnfinishedSuffix)) remove_file(directory_ + "/" + name);
-  }
-  File probe = File::create(probe_.path);
-  probe.write(probe_.content);
-  probe.sync();
-  if (const auto error = error_from([&] { key(true); })) {
-    throw UsageError(fmt::format("'jobmanager.key-file' is unusable: {}", error->what()));
-  }
+JobStore::JobStore(const std::string& checkpoint_directory, const std::string& key_file,
+                   const Tenure* tenure)
+    : tenure_(tenure),
+      directory_(fs::path(absolute_location(checkpoint_directory)) /
+                 (tenure != nullptr ? ".jobs-" + tenure->cluster_id() : ".jobs")),
+      key_file_(!key_file.empty()   ? absolute_path(key_file)
+                : tenure == nullptr ? absolute_path(default_key_file())
+                                    : "") {
+  blaming("execution.checkpointing.dir", [&] { open_directory(); });
+  blaming("jobmanager.key-file", [&] { key(); });
 }
 
-std::string JobStore::key(bool may_create) const {
-  if (may_create && !path_exists(key_file_)) {
-    const std::string folder = fs::path(key_file_).parent_path();
-    make_directories(folder);
-    const std::string unfinished = write_unfinished(key_file_, make_key() + "\n");
-    if (!rename_if_absent(unfinished, key_file_)) remove_file(unfinished);
-    sync_directory(folder);
-  }
-  std::string key(trim(read_file(key_file_, kLargestSmallFile)));
-  if (key.size() < kShortestKey) {
-    throw PermanentError(
-        fmt::format("{} must hold at least {} characters", quote_path(key_file_), kShortestKey));
-  }
-  return key;
+void JobStore::open_directory() {
+  storage::FileSystem& files = storage::file_system_of(directory_);
+  files.make_directories(directory_);
+  index_ = tenure_ != nullptr ? open_leaders_index(directory_, *tenure_)
+                              : open_directory_index(directory_);
+  files.find_unfinished(directory_)();
+  probe_.path = directory_ + "/probe";
+  // A deposed leader must not change what its successor has read.
+  files.put(probe_.path, random_id(), {.may_replace = tenure_ == nullptr});
+  probe_.content = storage::read(probe_.path, kLargestSmallFile);
+}
+
+std::string JobStore::key() const {
+  return key_file_.empty() ? key_of_leaders(*tenure_) : key_in_file(key_file_);
+}
+
+std::string JobStore::file_of(const std::string& id) const {
+  return fmt::format("{}/{}{}", directory_, id, kJobFileSuffix);
 }
 
 void JobStore::add(const std::string& id, const SubmittedJob& job) const {
-  replace_file(fmt::format("{}/{}{}", directory_, id, kJobSuffix),
-               std::string(kMagic) + seal(encode(job), key(true)));
+  storage::file_system_of(directory_)
+      .put(file_of(id), std::string(kMagic) + seal(encode(job), key()),
+           {.may_replace = true, .is_private = true});
+  index_->add(id);
 }
 
 void JobStore::mark_started(const std::string& id, std::size_t parallelism) const {
-  const std::string path = fmt::format("{}/{}{}", directory_, id, kStartedSuffix);
-  const std::string content = std::to_string(parallelism);
-  if (!path_exists(path) || read_file(path, kLargestSmallFile) != content)
-    replace_file(path, content);
+  index_->mark_started(id, std::to_string(parallelism));
 }
 
-void JobStore::remove(const std::string& id) const {
-  for (const std::string_view suffix : {kJobSuffix, kStartedSuffix}) {
-    remove_file(fmt::format("{}/{}{}", directory_, id, suffix));
-  }
-  sync_directory(directory_);
-}
+void JobStore::remove(const std::string& id) const { index_->remove(id); }
 
-JobStore::Entry JobStore::read(const std::string& id) const {
-  const std::string stem = directory_ + "/" + id;
+JobStore::Entry JobStore::read(const JobIndex::Entry& listed) const {
   const std::string bytes =
-      read_file(stem + std::string(kJobSuffix), kLargestSubmission + kLargestSmallFile);
+      storage::read(file_of(listed.id), kLargestSubmission + kLargestSmallFile);
   const std::optional<std::string> plain =
-      bytes.starts_with(kMagic) ? unseal(std::string_view(bytes).substr(kMagic.size()), key(false))
+      bytes.starts_with(kMagic) ? unseal(std::string_view(bytes).substr(kMagic.size()), key())
                                 : std::nullopt;
   if (!plain) {
-    throw PermanentError(fmt::format(
-        "it is damaged, or was written with another key than that in {}", quote_path(key_file_)));
+    throw PermanentError(
+        fmt::format("it is damaged, or was written with another key than that in {}",
+                    key_file_.empty() ? "etcd" : quote_path(key_file_)));
   }
-  Entry entry{.id = id, .job = decode_submitted_job(*plain)};
-  if (const std::string started = stem + std::string(kStartedSuffix); path_exists(started)) {
-    entry.has_started = true;
-    entry.job.package.overrides["parallelism.default"] = read_file(started, kLargestSmallFile);
-  }
+  Entry entry{.id = listed.id,
+              .job = decode_submitted_job(*plain),
+              .has_started = listed.started_at.has_value()};
+  if (listed.started_at) entry.job.package.overrides["parallelism.default"] = *listed.started_at;
   return entry;
 }
 
 std::vector<JobStore::Entry> JobStore::load() const {
-  std::vector<std::string> names = list_directory(directory_);
-  std::erase_if(names, [](const std::string& name) { return !name.ends_with(kJobSuffix); });
-  std::ranges::sort(names, {}, [&](const std::string& name) {
-    return fs::last_write_time(directory_ + "/" + name);
-  });
   std::vector<Entry> entries;
-  for (const std::string& name : names) {
-    const std::string id = name.substr(0, name.size() - kJobSuffix.size());
-    if (const auto error = error_from([&] { entries.push_back(read(id)); })) {
+  for (const JobIndex::Entry& listed : index_->entries()) {
+    if (const auto error = error_from([&] { entries.push_back(read(listed)); })) {
       if (error->restart_can_help()) throw Error(*error);
       log::error(
           fmt::format("Cannot take up the job in {}: {}. Submit it again, and it resumes by its "
                       "name; then delete that file",
-                      quote_path(directory_ + "/" + name), error->what()));
+                      quote_path(file_of(listed.id)), error->what()));
     }
   }
   return entries;

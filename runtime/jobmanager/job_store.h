@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "base/file.h"
+#include "runtime/jobmanager/job_index.h"
 #include "runtime/proto/submission.h"
 
 namespace weir {
@@ -25,10 +26,13 @@ class JobStore {
     std::string content;
   };
 
-  /// An empty `key_file` means the default. Throws UsageError if the directory cannot be used, or
-  /// another JobManager has it.
-  JobStore(const std::string& checkpoint_directory, const std::string& key_file);
+  /// `tenure` is null without high availability, and otherwise must outlive it. An empty `key_file`
+  /// means the default file, or a record of the tenure. Throws UsageError if the directory cannot
+  /// be used, or another JobManager has it.
+  JobStore(const std::string& checkpoint_directory, const std::string& key_file,
+           const Tenure* tenure = nullptr);
 
+  const Tenure* tenure() const { return tenure_; }
   const Probe& probe() const { return probe_; }
 
   /// Oldest first. A job that cannot be read is logged and left where it is.
@@ -40,12 +44,16 @@ class JobStore {
   void remove(const std::string& id) const;
 
  private:
-  std::string key(bool may_create) const;
-  Entry read(const std::string& id) const;
+  void open_directory();
+  std::string key() const;
+  std::string file_of(const std::string& id) const;
+  Entry read(const JobIndex::Entry& listed) const;
 
+  const Tenure* const tenure_;
   const std::string directory_;
+  /// Empty if the tenure keeps the key.
   const std::string key_file_;
-  File lock_;
+  std::unique_ptr<JobIndex> index_;
   Probe probe_;
 };
 

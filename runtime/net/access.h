@@ -14,6 +14,8 @@ struct Access {
     std::string certificate;
     std::string key;
     std::string authority;
+    /// For messages: how the keys that name these begin.
+    std::string keys = "security.tls.";
   };
 
   std::string token;

@@ -15,6 +15,8 @@ struct Address {
   std::string to_string() const;
   /// The reverse. Without a port, the result has port 0.
   static std::optional<Address> parse(std::string_view text);
+  /// The same, and it may stand between "http://" or "https://" and a slash.
+  static std::optional<Address> parse_url(std::string_view text);
 };
 
 /// Where a server is asked to listen.

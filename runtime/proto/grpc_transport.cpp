@@ -89,11 +89,11 @@ class Server final : public ListeningTransport {
 
 class Client final : public TaskManagerTransport {
  public:
-  Client(Address job_manager, Access access)
-      : job_manager_(std::move(job_manager)), access_(std::move(access)) {}
+  Client(std::function<Address()> find_job_manager, Access access)
+      : find_job_manager_(std::move(find_job_manager)), access_(std::move(access)) {}
 
   void connect(Receiver receiver) override {
-    std::unique_ptr<Stream> stream = open_stream(job_manager_, kService, access_);
+    std::unique_ptr<Stream> stream = open_stream(find_job_manager_(), kService, access_);
     stream->start(
         {.on_message = parsing<rpc::ToTaskManager>(*stream, std::move(receiver.on_message)),
          .on_closed = std::move(receiver.on_lost)});
@@ -114,7 +114,7 @@ class Client final : public TaskManagerTransport {
   }
 
  private:
-  const Address job_manager_;
+  const std::function<Address()> find_job_manager_;
   const Access access_;
   std::mutex mutex_;
   std::unique_ptr<Stream> stream_;
@@ -127,9 +127,9 @@ std::unique_ptr<ListeningTransport> make_job_manager_transport(const ListenAddre
   return std::make_unique<Server>(address, access);
 }
 
-std::unique_ptr<TaskManagerTransport> make_task_manager_transport(const Address& job_manager,
-                                                                  const Access& access) {
-  return std::make_unique<Client>(job_manager, access);
+std::unique_ptr<TaskManagerTransport> make_task_manager_transport(
+    std::function<Address()> find_job_manager, const Access& access) {
+  return std::make_unique<Client>(std::move(find_job_manager), access);
 }
 
 }  // namespace weir

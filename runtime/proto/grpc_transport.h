@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "runtime/net/access.h"
@@ -18,7 +19,9 @@ class ListeningTransport : public JobManagerTransport {
 
 std::unique_ptr<ListeningTransport> make_job_manager_transport(const ListenAddress& address,
                                                                const Access& access);
-std::unique_ptr<TaskManagerTransport> make_task_manager_transport(const Address& job_manager,
-                                                                  const Access& access);
+/// `find_job_manager` is called for each connection. It may block briefly, and what it throws is
+/// thrown by connect().
+std::unique_ptr<TaskManagerTransport> make_task_manager_transport(
+    std::function<Address()> find_job_manager, const Access& access);
 
 }  // namespace weir

@@ -4,4 +4,4 @@ weir_library(weir_taskmanager
     local_watermark_groups.cpp
     task_manager.cpp
   PUBLIC weir_task
-  PRIVATE weir_rpc weir_keyed_state)
+  PRIVATE weir_rpc weir_keyed_state weir_storage)

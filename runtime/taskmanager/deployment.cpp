@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "base/location.h"
 #include "runtime/metrics/names.h"
 #include "runtime/proto/conversions.h"
 
@@ -18,7 +19,8 @@ void check_deployable(const Job& job, const rpc::Deploy& deploy) {
         "a TaskManager planned the job differently from the JobManager. Give them the same time "
         "zone, and let a C++ job's graph depend on nothing but its arguments");
   }
-  if (job.config.checkpoints.interval && !path_exists(deploy.attachment_directory())) {
+  if (job.config.checkpoints.interval && !is_on_s3(deploy.attachment_directory()) &&
+      !path_exists(deploy.attachment_directory())) {
     throw PermanentError(
         fmt::format("a TaskManager cannot reach {}: 'execution.checkpointing.dir' must be shared "
                     "by all processes",

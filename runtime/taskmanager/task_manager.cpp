@@ -11,6 +11,7 @@
 #include "runtime/proto/control.pb.h"
 #include "runtime/proto/release.h"
 #include "runtime/taskmanager/deployment.h"
+#include "state/storage/file_system.h"
 
 namespace weir {
 namespace {
@@ -42,9 +43,10 @@ void check_terms(const rpc::Welcome& terms) {
   }
   if (terms.probe_path().empty()) return;
   std::string content;
-  const auto error =
-      error_from([&] { content = read_file(terms.probe_path(), terms.probe_content().size()); });
+  const auto error = error_from(
+      [&] { content = storage::read(terms.probe_path(), terms.probe_content().size()); });
   if (content == terms.probe_content()) return;
+  if (error && error->restart_can_help()) throw Error(*error);
   throw UsageError(fmt::format(
       "this TaskManager does not see the JobManager's 'execution.checkpointing.dir', which all "
       "processes must share at one path: {}",
@@ -100,17 +102,15 @@ void TaskManager::connect() {
 void TaskManager::lose_job_manager(const std::string& reason) {
   ++connection_;
   transport_.disconnect();
-  if (std::exchange(is_member_, false)) {
-    log::warn(
-        fmt::format("Lost the JobManager at {}: {}. Stopping all tasks, and registering again",
-                    config_.job_manager_address, reason));
+  if (is_member_.exchange(false)) {
+    log::warn(fmt::format("Lost {}: {}. Stopping all tasks, and registering again",
+                          config_.name_job_manager(), reason));
     for (const auto& [key, deployment] : deployments_) cancel(key);
   } else if (!has_joined_ && reason.contains("'security.token'")) {
-    return config_.on_fatal(UsageError(
-        fmt::format("the JobManager at {} says that {}", config_.job_manager_address, reason)));
+    return config_.on_fatal(
+        UsageError(fmt::format("{} says that {}", config_.name_job_manager(), reason)));
   } else if (reason != std::exchange(last_refusal_, reason)) {
-    log::warn(
-        fmt::format("Waiting for the JobManager at {}: {}", config_.job_manager_address, reason));
+    log::warn(fmt::format("Waiting for {}: {}", config_.name_job_manager(), reason));
   }
   loop_.post_after(kReconnectPause, [this] { connect(); });
 }
@@ -143,9 +143,10 @@ void TaskManager::handle(const rpc::ToTaskManager& message) {
 
 void TaskManager::join(const rpc::ToTaskManager& message) {
   const rpc::Welcome& terms = message.welcome();
-  if (const std::optional<Error> error = error_from([&] { check_terms(terms); }))
-    return config_.on_fatal(*error);
-  if (std::exchange(is_member_, true)) return;
+  if (const std::optional<Error> error = error_from([&] { check_terms(terms); })) {
+    return error->restart_can_help() ? lose_job_manager(error->what()) : config_.on_fatal(*error);
+  }
+  if (is_member_.exchange(true)) return;
   has_joined_ = true;
   id_ = terms.task_manager_id();
   last_refusal_.clear();
@@ -159,8 +160,8 @@ void TaskManager::join(const rpc::ToTaskManager& message) {
   offer.set_memory(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   transport_.send(answer);
   if (!is_embedded()) {
-    log::info(fmt::format("Registered with the JobManager at {} as TaskManager {}, with {}",
-                          config_.job_manager_address, printable(terms.task_manager_id()),
+    log::info(fmt::format("Registered with {} as TaskManager {}, with {}",
+                          config_.name_job_manager(), printable(terms.task_manager_id()),
                           count_of(config_.slots, "slot")));
   }
   beat();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -28,8 +29,8 @@ struct TaskManagerConfig {
   // The rest are empty in an embedded run.
   /// Where its exchange service can be reached.
   std::string data_address;
-  /// For messages.
-  std::string job_manager_address;
+  /// For messages: the one that it last connected to. Called on the thread that connects.
+  std::function<std::string()> name_job_manager = [] { return "the JobManager"; };
   /// The process should exit: it can never join, or it has tasks that will not stop.
   std::function<void(const Error&)> on_fatal;
 };
@@ -45,6 +46,9 @@ class TaskManager {
   TaskManager& operator=(const TaskManager&) = delete;
   /// Disconnects, cancels all tasks and waits for them.
   ~TaskManager();
+
+  /// Whether it is registered. Safe from any thread.
+  bool is_member() const { return is_member_; }
 
  private:
   using DeploymentKey = std::pair<std::string, Attempt>;
@@ -66,12 +70,12 @@ class TaskManager {
   MetricRegistry& metrics_;
   const std::shared_ptr<StateResources> state_;
   const std::unique_ptr<Scheduler> scheduler_;
+  std::atomic<bool> is_member_ = false;
   EventLoop loop_;
 
   // Only the loop uses the rest.
   /// Work that was posted for an earlier connection is dropped.
   std::uint64_t connection_ = 0;
-  bool is_member_ = false;
   bool has_joined_ = false;
   std::string id_;
   std::string last_refusal_;

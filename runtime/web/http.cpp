@@ -37,7 +37,10 @@ void fill(httplib::Response& to, const Response& response) {
   to.status = response.status;
   if (response.status == httplib::Unauthorized_401) to.set_header("WWW-Authenticate", "Bearer");
   to.set_header("X-Content-Type-Options", "nosniff");
-  to.set_content(response.body, "application/json; charset=utf-8");
+  // The page loads nothing from elsewhere, and no other may frame its buttons.
+  to.set_header("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'");
+  to.set_header("Cache-Control", "no-store");
+  to.set_content(response.body, response.content_type);
 }
 
 std::unique_ptr<httplib::Server> make_server(const Access& access) {
@@ -139,7 +142,8 @@ Server::~Server() { state_->server->stop(); }
 
 std::uint16_t Server::port() const { return static_cast<std::uint16_t>(state_->port); }
 
-Response send(const Address& server, const Access& access, const Request& request) {
+Response send(const Address& server, const Access& access, const Request& request,
+              std::optional<Duration> patience) {
   std::unique_ptr<httplib::ClientImpl> client;
   if (access.tls) {
     access.check_files();
@@ -151,11 +155,21 @@ Response send(const Address& server, const Access& access, const Request& reques
   }
   client->set_connection_timeout(kPatienceSeconds);
   client->set_read_timeout(request.body.empty() ? 2 * kPatienceSeconds : kAnswerPatienceSeconds);
+  if (patience) {
+    client->set_connection_timeout(*patience);
+    client->set_read_timeout(*patience);
+    client->set_write_timeout(*patience);
+  }
   client->set_path_encode(false);
+  client->set_tcp_nodelay(true);
 
   httplib::Request out;
   out.method = request.method;
   out.path = request.path;
+  for (const auto& [name, value] : request.query) {
+    out.path +=
+        fmt::format("{}{}={}", out.path.contains('?') ? '&' : '?', escape(name), escape(value));
+  }
   out.body = request.body;
   out.headers.insert(request.headers.begin(), request.headers.end());
   if (!access.token.empty()) out.set_header("Authorization", access.authorization());

@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 
+#include "base/time.h"
 #include "runtime/net/access.h"
 #include "runtime/net/address.h"
 
@@ -25,12 +27,13 @@ struct Request {
 
   /// Empty if there is none.
   std::string header(const std::string& name) const;
+  bool only_reads() const { return method == "GET" || method == "HEAD"; }
 };
 
-/// Always of JSON.
 struct Response {
   int status = 200;
   std::string body;
+  std::string content_type = "application/json; charset=utf-8";
 };
 
 /// What a server does with requests, on several threads at once. Nothing here may throw.
@@ -61,7 +64,10 @@ class Server {
 };
 
 /// Shows `access` to the server, and uses no proxy. Throws TransientError if there is no answer.
-Response send(const Address& server, const Access& access, const Request& request);
+/// `patience` is for connecting, and again for the answer; by default it allows a job to be
+/// planned.
+Response send(const Address& server, const Access& access, const Request& request,
+              std::optional<Duration> patience = std::nullopt);
 
 /// Between any bytes and one segment of a path.
 std::string escape(std::string_view text);

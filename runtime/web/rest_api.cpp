@@ -81,49 +81,16 @@ class Body {
 
 }  // namespace
 
-std::variant<std::size_t, Response> RestApi::admit(const Request& head) {
-  // A web page can aim requests at loopback, and by rebinding a name also read the answers.
-  const std::string host = head.header("host");
-  const std::optional<Address> address = Address::parse(host);
-  if (access_.is_open() && !host.empty() && !(address && is_loopback(address->host))) {
-    return refusal(
-        403,
-        "without a token or TLS, the Host header must name a loopback address, not " + quote(host));
-  }
-  const std::string origin = head.header("origin");
-  if (head.headers.contains("origin") && origin != (access_.tls ? "https://" : "http://") + host) {
-    return refusal(403, "requests from the web page " + quote(origin) + " are not accepted");
-  }
-  if (!access_.accepts(head.header("authorization"))) {
-    return refusal(401,
-                   "the token is missing or wrong: set 'security.token', or send 'Authorization: "
-                   "Bearer <token>'");
-  }
+std::size_t RestApi::largest_body_of(const Request& head) {
   return matches(segments_of(head.path), "weir/jobs") ? kLargestSubmission : kLargestJsonBody;
 }
 
-Response RestApi::refusal(int status, const std::string& reason) {
-  return {status, view::error(reason)};
-}
-
 Response RestApi::answer(const Request& request) {
-  try {
-    const Path path = segments_of(request.path);
-    const bool only_reads = request.method == "GET" || request.method == "HEAD";
-    if (const std::optional<Response> response = only_reads ? get(path) : change(path, request))
-      return *response;
-    return refusal(
-        404, fmt::format("there is no {} {}", printable(request.method), quote(request.path)));
-  } catch (const NotFoundError& error) {
-    return refusal(404, error.what());
-  } catch (const Error& error) {
-    return refusal(error.kind() == ErrorKind::kUsage ? 400
-                   : error.restart_can_help()        ? 503
-                                                     : 409,
-                   error.what());
-  } catch (const std::exception& error) {
-    return refusal(500, error.what());
-  }
+  const Path path = segments_of(request.path);
+  if (const auto response = request.only_reads() ? get(path) : change(path, request))
+    return *response;
+  throw NotFoundError(
+      fmt::format("there is no {} {}", printable(request.method), quote(request.path)));
 }
 
 std::optional<Response> RestApi::get(const Path& path) {

@@ -8,7 +8,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "runtime/jobmanager/job_manager.h"
@@ -16,20 +15,19 @@
 
 namespace weir {
 
-/// A JobManager's REST API, as in docs/rest.md.
-class RestApi final : public http::Service {
+/// A JobManager's REST API, as in docs/rest.md. Safe from any thread.
+class RestApi {
  public:
   /// `job_manager` must outlive it.
-  RestApi(JobManager& job_manager, Access access)
-      : job_manager_(job_manager), access_(std::move(access)) {}
+  explicit RestApi(JobManager& job_manager) : job_manager_(job_manager) {}
 
   /// Returns once everyone who has begun an operation or a cancellation has heard its outcome, or
   /// after `patience`. An embedded run calls it before it exits.
   void linger(Duration patience);
 
-  std::variant<std::size_t, http::Response> admit(const http::Request& head) override;
-  http::Response answer(const http::Request& request) override;
-  http::Response refusal(int status, const std::string& reason) override;
+  static std::size_t largest_body_of(const http::Request& head);
+  /// A refusal is thrown.
+  http::Response answer(const http::Request& request);
 
  private:
   using Path = std::vector<std::string>;
@@ -42,7 +40,6 @@ class RestApi final : public http::Service {
   void expect_listener(const std::string& key, bool is_expected);
 
   JobManager& job_manager_;
-  const Access access_;
 
   std::mutex mutex_;
   std::condition_variable heard_;

@@ -166,6 +166,10 @@ Json assignment_status(const OperatorStatus& source) {
           {"warnings", source.warnings}};
 }
 
+Json input_status(const OperatorStatus::Input& input) {
+  return {{"operator", input.node}, {"routing", to_lower(name_in(kRoutings, input.routing))}};
+}
+
 Json operator_status(const OperatorStatus& one) {
   const Figures& figures = one.figures;
   return {{"name", one.name},
@@ -173,6 +177,7 @@ Json operator_status(const OperatorStatus& one) {
                    : one.is_sink      ? "sink"
                                       : "operator"},
           {"parallelism", one.parallelism},
+          {"inputs", array_of(one.inputs, input_status)},
           {"records_in", whole(figures, Figure::kRecordsIn)},
           {"records_out", whole(figures, Figure::kRecordsOut)},
           {"records_filtered", whole(figures, Figure::kFiltered)},

@@ -19,4 +19,4 @@ weir_library(weir_keyed_state
     value_table.cpp
     worker_pool.cpp
   PUBLIC weir_base
-  PRIVATE weir_keyed_state_proto RocksDB::rocksdb-shared)
+  PRIVATE weir_keyed_state_proto weir_storage RocksDB::rocksdb-shared)

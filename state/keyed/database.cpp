@@ -15,8 +15,10 @@
 #include "base/blocking.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/location.h"
 #include "state/keyed/database_environment.h"
 #include "state/keyed/local_files.h"
+#include "state/storage/file_system.h"
 
 namespace weir::keyed {
 namespace {
@@ -95,17 +97,21 @@ class Expiry final : public rocksdb::CompactionFilterFactory {
   std::atomic<std::int64_t> now_ = 0;
 };
 
-/// Puts the files of `copy` into `directory` as a database, placing each table with `place`.
+/// Puts the files of `copy` into `directory` as a database, placing each local table with `place`.
 template <typename Place>
-void lay_out(const DatabaseCopy& copy, const std::string& directory, Place place) {
+void lay_out(const DatabaseCopy& copy, const std::string& directory,
+             const std::stop_token& cancelled, Place place) {
   for (const auto& [file, source] : copy) {
     const std::string target = directory + "/" + file.name;
-    if (file.is_manifest()) {
+    if (cancelled.stop_requested()) throw Cancelled();
+    if (is_on_s3(source)) {
+      storage::copy(*storage::file_system_of(source).open(source), target);
+    } else if (file.is_manifest()) {
       copy_file(source, target, file.size);
-      File::create(directory + "/CURRENT").write(file.name + "\n");
     } else {
       place(source, target, file.size);
     }
+    if (file.is_manifest()) File::create(directory + "/CURRENT").write(file.name + "\n");
   }
 }
 
@@ -119,18 +125,15 @@ class RocksDatabase final : public Database {
 
   void adopt(const DatabaseCopy& copy) override {
     directory_.emplace(path_);
-    lay_out(copy, path_, [&](const std::string& from, const std::string& to, std::uint64_t size) {
-      throw_if_cancelled();
-      link_or_copy_file(from, to, size);
-    });
+    lay_out(copy, path_, cancelled_, link_or_copy_file);
     open(/*is_new=*/false);
   }
 
   void import(const DatabaseCopy& copy, KeyGroupRange groups) override {
     const ScratchDirectory directory(path_ + "-import");
-    lay_out(copy, directory.path(), [](const std::string& from, const std::string& to, auto) {
-      make_symbolic_link(from, to);
-    });
+    lay_out(
+        copy, directory.path(), cancelled_,
+        [](const std::string& from, const std::string& to, auto) { make_symbolic_link(from, to); });
     std::unique_ptr<rocksdb::DB> source;
     check(rocksdb::DB::OpenForReadOnly(environment_->options(), directory.path(), &source),
           "restore", path_);

@@ -6,7 +6,9 @@
 
 #include "base/blocking.h"
 #include "base/file.h"
+#include "base/location.h"
 #include "state/keyed/local_files.h"
+#include "state/storage/file_system.h"
 
 namespace weir::keyed {
 
@@ -23,6 +25,7 @@ AttachedDatabase Uploader::upload(const PinnedFiles& pinned, const KeyedSnapshot
     for (auto& [file, upload] : uploads_) upload.was_published = true;
   }
 
+  storage::FileSystem& files = storage::file_system_of(directory_);
   std::map<DatabaseFile, Upload> previous = std::exchange(uploads_, {});
   AttachedDatabase result;
   bool has_new_files = false;
@@ -31,15 +34,15 @@ AttachedDatabase Uploader::upload(const PinnedFiles& pinned, const KeyedSnapshot
     if (auto reused = previous.extract(file)) {
       uploads_.insert(std::move(reused));
     } else {
-      if (!std::exchange(has_new_files, true)) make_directories(directory_);
+      if (!std::exchange(has_new_files, true)) files.make_directories(directory_);
       uploads_[file] = {.attached = attach(pinned.directory, file)};
     }
     result[file] = uploads_[file].attached;
   }
-  if (has_new_files) sync_directory(directory_);
+  if (has_new_files) files.sync_directory(directory_);
 
   for (const auto& [file, upload] : previous) {
-    if (!upload.was_published) remove_file(directory_ + "/" + upload.attached.name);
+    if (!upload.was_published) files.remove(directory_ + "/" + upload.attached.name);
   }
   return result;
 }
@@ -48,11 +51,10 @@ AttachedFile Uploader::attach(const std::string& directory, const DatabaseFile& 
   const std::string name = fmt::format("keyed-{}-{}", random_id(), file.name);
   const std::string from = directory + "/" + file.name;
   const std::string to = directory_ + "/" + name;
-  if (file.is_manifest()) {
-    copy_file(from, to, file.size);
-  } else {
-    link_or_copy_file(from, to, file.size);
+  if (is_on_s3(to) || file.is_manifest()) {
+    return {name, storage::copy(*storage::file_system_of(from).open(from), to, file.size)};
   }
+  link_or_copy_file(from, to, file.size);
   File::open_for_reading(to).sync();
   return {.name = name, .digest = digest_file(to)};
 }

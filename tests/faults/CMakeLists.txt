@@ -11,7 +11,8 @@ set_target_properties(disk_preload PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
 
 weir_library(fault_harness UNOPTIMISED
-  SOURCES broker_cluster.cpp broker_log.cpp campaign.cpp faulty_disk.cpp kafka_faults.cpp
+  SOURCES broker_cluster.cpp broker_log.cpp campaign.cpp failover_faults.cpp faulty_disk.cpp
+          kafka_faults.cpp
           network_faults.cpp process_faults.cpp schedule.cpp soak.cpp storage_faults.cpp
           weir_cluster.cpp workload.cpp world.cpp
   PUBLIC e2e_harness
@@ -49,3 +50,8 @@ add_test(NAME FaultCampaignSlice
           kill-transaction-coordinator checkpoint.after-publish late-commit kill-during-rescale
           flipped-bit-in-checkpoint power-loss full-disk drop-commit-reply pause-taskmanager)
 set_tests_properties(FaultCampaignSlice PROPERTIES LABELS replicated TIMEOUT 1200 PROCESSORS 2)
+
+add_test(NAME FailoverCampaignSlice
+  COMMAND "${PROJECT_SOURCE_DIR}/scripts/faults" --ha --seeds 1 --faults 6
+          kill-leader pause-leader replace-everything)
+set_tests_properties(FailoverCampaignSlice PROPERTIES LABELS replicated TIMEOUT 1200 PROCESSORS 2)

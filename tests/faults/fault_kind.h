@@ -43,5 +43,7 @@ std::vector<FaultKind> process_faults();
 std::vector<FaultKind> kafka_faults();
 std::vector<FaultKind> network_faults();
 std::vector<FaultKind> storage_faults();
+/// These alone suit a world with high availability, and no other.
+std::vector<FaultKind> failover_faults();
 
 }  // namespace weir::e2e

@@ -1,8 +1,8 @@
 // The program behind scripts/faults, which checks the arguments and adds up the results.
 //
-//   fault_campaign kinds
-//   fault_campaign plan SEED FAULTS [KIND...]
-//   fault_campaign run DIRECTORY SEED FAULTS [KIND...]
+//   fault_campaign kinds single|ha
+//   fault_campaign plan single|ha SEED FAULTS [KIND...]
+//   fault_campaign run DIRECTORY single|ha SEED FAULTS [KIND...]
 //   fault_campaign soak DIRECTORY MINUTES
 
 #include <cstdio>
@@ -19,14 +19,20 @@
 namespace weir::e2e {
 namespace {
 
+ClusterKind cluster_named(const std::string& name) {
+  return name == "ha" ? ClusterKind::kHighlyAvailable : ClusterKind::kSingle;
+}
+
 std::vector<Step> plan_from(std::span<const std::string> words) {
-  return plan_faults(std::stoull(words[0]), std::stoull(words[1]),
-                     {words.begin() + 2, words.end()});
+  return plan_faults(std::stoull(words[1]), std::stoull(words[2]), {words.begin() + 3, words.end()},
+                     cluster_named(words[0]));
 }
 
 /// Prints a line for each figure, as a name and a value.
-void run(const std::string& directory, const std::string& seed, const std::vector<Step>& steps) {
-  World world(directory, World::Surroundings::kFaulty);
+void run(const std::string& directory, ClusterKind cluster, const std::string& seed,
+         const std::vector<Step>& steps) {
+  World world(directory, cluster == ClusterKind::kSingle ? World::Surroundings::kFaulty
+                                                         : World::Surroundings::kHighlyAvailable);
   for (std::size_t index = 0; index < steps.size(); ++index) {
     fmt::println(stderr, "{:%T} seed {}, step {} of {}: {}",
                  std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()),
@@ -41,12 +47,13 @@ void run(const std::string& directory, const std::string& seed, const std::vecto
 
 int dispatch(const Words& words) {
   const std::string verb = words.empty() ? "" : words.front();
-  if (verb == "kinds") {
-    for (const FaultKind& kind : all_fault_kinds()) fmt::println("{}", kind.name);
-  } else if (verb == "plan" && words.size() >= 3) {
+  if (verb == "kinds" && words.size() == 2) {
+    for (const FaultKind& kind : all_fault_kinds(cluster_named(words[1])))
+      fmt::println("{}", kind.name);
+  } else if (verb == "plan" && words.size() >= 4) {
     for (const Step& step : plan_from(std::span(words).subspan(1))) fmt::println("{}", step.text());
-  } else if (verb == "run" && words.size() >= 4) {
-    run(words[1], words[2], plan_from(std::span(words).subspan(2)));
+  } else if (verb == "run" && words.size() >= 5) {
+    run(words[1], cluster_named(words[2]), words[3], plan_from(std::span(words).subspan(2)));
   } else if (verb == "soak" && words.size() == 3) {
     World world(words[1], World::Surroundings::kReal);
     const bool is_flat = soak(world, std::chrono::minutes(std::stoi(words[2])));

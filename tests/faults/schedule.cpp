@@ -8,20 +8,21 @@ namespace {
 
 constexpr int kMostJoining = 3;
 
-std::vector<const FaultKind*> kinds_named(const std::vector<std::string>& names) {
+std::vector<const FaultKind*> kinds_named(const std::vector<FaultKind>& all,
+                                          const std::vector<std::string>& names) {
   std::vector<const FaultKind*> kinds;
   for (const std::string& name : names) {
-    const auto found = std::ranges::find(all_fault_kinds(), name, &FaultKind::name);
-    if (found == all_fault_kinds().end()) throw std::invalid_argument("there is no fault " + name);
+    const auto found = std::ranges::find(all, name, &FaultKind::name);
+    if (found == all.end()) throw std::invalid_argument("there is no fault " + name);
     kinds.push_back(&*found);
   }
   return kinds;
 }
 
 /// Each as many times as its weight.
-std::vector<const FaultKind*> weighted_kinds() {
+std::vector<const FaultKind*> weighted_kinds(const std::vector<FaultKind>& all) {
   std::vector<const FaultKind*> kinds;
-  for (const FaultKind& kind : all_fault_kinds()) kinds.insert(kinds.end(), kind.weight, &kind);
+  for (const FaultKind& kind : all) kinds.insert(kinds.end(), kind.weight, &kind);
   return kinds;
 }
 
@@ -35,7 +36,8 @@ std::string Step::text() const {
   return names;
 }
 
-const std::vector<FaultKind>& all_fault_kinds() {
+const std::vector<FaultKind>& all_fault_kinds(ClusterKind cluster) {
+  static const std::vector<FaultKind> kFailover = failover_faults();
   static const std::vector<FaultKind> kKinds = [] {
     std::vector<FaultKind> kinds;
     for (const auto& some :
@@ -44,12 +46,14 @@ const std::vector<FaultKind>& all_fault_kinds() {
     }
     return kinds;
   }();
-  return kKinds;
+  return cluster == ClusterKind::kSingle ? kKinds : kFailover;
 }
 
 std::vector<Step> plan_faults(std::uint64_t seed, std::size_t count,
-                              const std::vector<std::string>& names) {
-  const std::vector<const FaultKind*> kinds = names.empty() ? weighted_kinds() : kinds_named(names);
+                              const std::vector<std::string>& names, ClusterKind cluster) {
+  const std::vector<FaultKind>& all = all_fault_kinds(cluster);
+  const std::vector<const FaultKind*> kinds =
+      names.empty() ? weighted_kinds(all) : kinds_named(all, names);
   Dice dice(seed);
   std::vector<Step> steps;
   while (count > 0) {

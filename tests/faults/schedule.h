@@ -23,11 +23,14 @@ struct Step {
   std::string text() const;
 };
 
-const std::vector<FaultKind>& all_fault_kinds();
+enum class ClusterKind : std::uint8_t { kSingle, kHighlyAvailable };
+
+const std::vector<FaultKind>& all_fault_kinds(ClusterKind cluster = ClusterKind::kSingle);
 
 /// Steps with `count` faults in all, which depend on the arguments alone. `names` limits the kinds,
 /// and then each leads a step in turn. Throws std::invalid_argument for an unknown one.
 std::vector<Step> plan_faults(std::uint64_t seed, std::size_t count,
-                              const std::vector<std::string>& names = {});
+                              const std::vector<std::string>& names = {},
+                              ClusterKind cluster = ClusterKind::kSingle);
 
 }  // namespace weir::e2e

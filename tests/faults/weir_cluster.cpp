@@ -9,12 +9,18 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "tests/e2e/harness/servers.h"
 #include "tests/e2e/harness/wait.h"
 
 namespace weir::e2e {
 namespace {
 
+bool is_job_manager(int member) {
+  return member == WeirCluster::kJobManager || member == WeirCluster::kOtherJobManager;
+}
+
 std::string name_of(int member) {
+  if (member == WeirCluster::kOtherJobManager) return "other-jobmanager";
   return member == WeirCluster::kJobManager ? "jobmanager" : fmt::format("taskmanager-{}", member);
 }
 
@@ -26,38 +32,47 @@ std::string last_line_of(std::string text) {
 }  // namespace
 
 WeirCluster::WeirCluster(Setup setup) : setup_(std::move(setup)) {
-  await("the JobManager serves", [&] { return !http_get(rest_.number(), "/overview").empty(); });
+  await("the JobManager serves", [&] { return http_status(rest_.number(), "/overview") == 200; });
 }
 
 WeirCluster::~WeirCluster() {
-  for (int member = 0; member < kMembers; ++member) {
+  for (int member = 0; member < size(); ++member) {
     if (members_[member].process) keep_log(name_of(member), *members_[member].process);
   }
 }
 
 void WeirCluster::start(int member, const std::string& kill_point) {
-  const bool is_job_manager = member == kJobManager;
-  Words arguments = {weir_program(), is_job_manager ? "jobmanager" : "taskmanager"};
+  Words arguments = as_flags(setup_.high_availability);
+  arguments.insert(arguments.begin(),
+                   {weir_program(), is_job_manager(member) ? "jobmanager" : "taskmanager"});
   const auto set = [&](std::string_view key, const auto& value) {
     arguments.insert(arguments.end(), {"-D", fmt::format("{}={}", key, value)});
   };
   set("metrics.port", 0);
-  set("jobmanager.rpc.port", (is_job_manager ? rpc_ : relayed_rpc_).number());
-  if (is_job_manager) {
-    set("rest.port", rest_.number());
+  if (is_job_manager(member)) {
+    set("rest.port", rest_port_of(member).number());
     set("execution.checkpointing.dir", setup_.checkpoints.string());
-    set("jobmanager.key-file", "job-key");
     set("heartbeat.interval", "200ms");
     set("heartbeat.timeout", "3s");
   } else {
     set("taskmanager.numberOfTaskSlots", kSlotsEach);
     set("io.tmp.dirs", setup_.working_files.string());
   }
-  Words environment = setup_.environment;
-  if (!kill_point.empty()) environment.push_back("WEIR_KILL_AT=" + kill_point);
-  members_.at(member) = {
-      .process = std::make_unique<Process>(Command{arguments, environment, setup_.directory}),
-      .is_armed = !kill_point.empty()};
+  Command command{.environment = setup_.environment, .directory = setup_.directory};
+  if (setup_.high_availability.empty()) {
+    set("jobmanager.rpc.port", (is_job_manager(member) ? rpc_ : relayed_rpc_).number());
+    if (is_job_manager(member)) set("jobmanager.key-file", "job-key");
+  } else {
+    set("jobmanager.rpc.port", 0);
+    command.directory = setup_.working_files / name_of(member);
+    std::filesystem::create_directories(command.directory);
+    command.environment.insert(command.environment.end(), {"HOME=" + command.directory,
+                                                           "XDG_STATE_HOME=" + command.directory});
+  }
+  if (!kill_point.empty()) command.environment.push_back("WEIR_KILL_AT=" + kill_point);
+  command.arguments = arguments;
+  members_.at(member) = {.process = std::make_unique<Process>(command),
+                         .is_armed = !kill_point.empty()};
 }
 
 void WeirCluster::keep_log(const std::string& name, Process& process) const {
@@ -82,7 +97,7 @@ bool WeirCluster::bury_if_dead(int member) {
 }
 
 void WeirCluster::supervise() {
-  for (int member = 0; member < kMembers; ++member) {
+  for (int member = 0; member < size(); ++member) {
     if (!bury_if_dead(member)) start(member);
   }
 }
@@ -130,20 +145,39 @@ void WeirCluster::arm(int member, const std::string& point) {
 }
 
 void WeirCluster::disarm() {
-  for (int member = 0; member < kMembers; ++member) {
+  for (int member = 0; member < size(); ++member) {
     if (members_[member].is_armed) kill(member);
   }
   supervise();
 }
 
+std::optional<int> WeirCluster::leader() {
+  if (size() == kMembers) return is_paused(kJobManager) ? std::nullopt : std::optional(kJobManager);
+  for (const int member : {kJobManager, kOtherJobManager}) {
+    if (!bury_if_dead(member) || is_paused(member)) continue;
+    const std::string log = members_[member].process->log();
+    const std::size_t elected = log.rfind("leads cluster");
+    if (elected != std::string::npos && !log.substr(elected).contains("no longer leads"))
+      return member;
+  }
+  return std::nullopt;
+}
+
+void WeirCluster::replace_all() {
+  for (int member = 0; member < size(); ++member) kill(member);
+  std::filesystem::remove_all(setup_.working_files);
+}
+
 int WeirCluster::kill_points_reached() {
-  for (int member = 0; member < kMembers; ++member) bury_if_dead(member);
+  for (int member = 0; member < size(); ++member) bury_if_dead(member);
   return kill_points_reached_;
 }
 
 std::unique_ptr<Process> WeirCluster::spawn(const Words& arguments) const {
   Command command{arguments, setup_.environment, setup_.directory};
   command.arguments.insert(command.arguments.begin(), weir_program());
+  const Words flags = as_flags(setup_.high_availability);
+  command.arguments.insert(command.arguments.end(), flags.begin(), flags.end());
   return std::make_unique<Process>(command);
 }
 
@@ -165,9 +199,10 @@ std::string WeirCluster::result_of(const Words& words) {
 }
 
 JobView WeirCluster::job(const std::string& name) {
-  if (is_paused(kJobManager)) return {};
-  const auto status =
-      nlohmann::json::parse(http_get(rest_.number(), "/weir/jobs/" + name), nullptr, false);
+  const std::optional<int> asked = leader();
+  if (!asked) return {};
+  const auto status = nlohmann::json::parse(
+      http_get(rest_port_of(*asked).number(), "/weir/jobs/" + name), nullptr, false);
   if (!status.contains("state")) return {};
   const auto text = [](const nlohmann::json& value) {
     return value.is_string() ? value.get<std::string>() : "";

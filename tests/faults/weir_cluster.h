@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,13 +27,15 @@ struct JobView {
   std::vector<int> members;
 };
 
-/// A JobManager and three TaskManagers under a supervisor, which starts whatever has died. They are
-/// child processes, so use it from the thread that made it.
+/// A JobManager, or two, and three TaskManagers under a supervisor, which starts whatever has died.
+/// They are child processes, so use it from the thread that made it.
 class WeirCluster {
  public:
   /// Members are numbered, and the others are the TaskManagers.
   static constexpr int kJobManager = 0;
   static constexpr int kMembers = 4;
+  /// One more, if there is high availability.
+  static constexpr int kOtherJobManager = kMembers;
   static constexpr int kSlotsEach = 3;
 
   struct Setup {
@@ -41,6 +44,8 @@ class WeirCluster {
     std::filesystem::path checkpoints;
     std::filesystem::path working_files;
     Words environment;
+    /// As KEY=VALUE, for every process: where etcd and S3 are. Empty for one JobManager.
+    Words high_availability;
   };
 
   explicit WeirCluster(Setup setup);
@@ -67,7 +72,12 @@ class WeirCluster {
   int kill_points_reached();
   pid_t pid(int member) const { return members_.at(member).process->pid(); }
 
-  /// Between the TaskManagers and the JobManager.
+  /// The JobManager that was elected last, unless it has died, is paused or has stepped down.
+  std::optional<int> leader();
+  /// Kills every member, and deletes all that they have on the local disk.
+  void replace_all();
+
+  /// Between the TaskManagers and the JobManager, without high availability.
   Relay& control_network() { return relay_; }
 
   /// Starts `weir` beside the members, on the same disk.
@@ -87,6 +97,10 @@ class WeirCluster {
     bool is_armed = false;
   };
 
+  int size() const { return setup_.high_availability.empty() ? kMembers : kMembers + 1; }
+  const ReservedPort& rest_port_of(int member) const {
+    return member == kJobManager ? rest_ : other_rest_;
+  }
   void start(int member, const std::string& kill_point = "");
   /// Returns whether it is there still.
   bool bury_if_dead(int member);
@@ -94,10 +108,11 @@ class WeirCluster {
 
   const Setup setup_;
   const ReservedPort rest_;
+  const ReservedPort other_rest_;
   const ReservedPort rpc_;
   const ReservedPort relayed_rpc_;
   Relay relay_{relayed_rpc_, rpc_};
-  std::array<Member, kMembers> members_;
+  std::array<Member, kMembers + 1> members_;
   int kill_points_reached_ = 0;
 };
 

@@ -14,11 +14,16 @@ World::World(const fs::path& folder, Surroundings surroundings)
     : directory(fs::weakly_canonical(fs::absolute(folder))),
       brokers(directory),
       disk(directory / "disk"),
+      etcd(surroundings == Surroundings::kHighlyAvailable
+               ? std::make_unique<EtcdServer>(directory / "etcd")
+               : nullptr),
+      s3(etcd ? std::make_unique<S3Server>(directory / "s3") : nullptr),
       workload(brokers),
       weir({.directory = directory,
-            .checkpoints = disk.durable() / "checkpoints",
+            .checkpoints = storage() / "checkpoints",
             .working_files = disk.scratch(),
-            .environment = surroundings == Surroundings::kFaulty ? disk.environment() : Words()}),
+            .environment = surroundings == Surroundings::kFaulty ? disk.environment() : Words(),
+            .high_availability = high_availability_settings()}),
       bootstrap_servers_(surroundings == Surroundings::kFaulty ? network.address()
                                                                : broker_address()) {
   for (const std::string job : kJobs) {
@@ -27,6 +32,13 @@ World::World(const fs::path& folder, Surroundings surroundings)
   }
   await_health();
   restore_brokers();
+}
+
+Words World::high_availability_settings() const {
+  if (!etcd) return {};
+  Words settings = etcd->settings();
+  for (const std::string& setting : s3->settings()) settings.push_back(setting);
+  return settings;
 }
 
 Words World::run_words(const std::string& job, const std::string& recovery_policy) const {
@@ -52,7 +64,7 @@ std::unique_ptr<Process> World::run_embedded(const std::string& job,
 }
 
 fs::path World::checkpoints_of(const std::string& job) const {
-  return disk.durable() / "checkpoints" / job;
+  return storage() / "checkpoints" / job;
 }
 
 void World::await_output(const std::string& job) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "tests/e2e/harness/proxy.h"
+#include "tests/e2e/harness/servers.h"
 #include "tests/faults/broker_cluster.h"
 #include "tests/faults/faulty_disk.h"
 #include "tests/faults/weir_cluster.h"
@@ -25,6 +26,8 @@ class World {
     kFaulty,
     /// Weir gets the real network and the real disk, so `network` and `disk` can do nothing to it.
     kReal,
+    /// The real disk, two JobManagers with `etcd`, and checkpoints on `s3`.
+    kHighlyAvailable,
   };
 
   /// Returns once both jobs have committed output. It leaves `folder` behind.
@@ -50,16 +53,21 @@ class World {
   std::size_t verify();
 
   std::filesystem::path checkpoints_of(const std::string& job) const;
-  std::filesystem::path savepoints() const { return disk.durable() / "savepoints"; }
+  std::filesystem::path savepoints() const { return storage() / "savepoints"; }
 
   const std::filesystem::path directory;
   BrokerCluster brokers;
   Proxy network;
   FaultyDisk disk;
+  /// Null without high availability.
+  const std::unique_ptr<EtcdServer> etcd;
+  const std::unique_ptr<S3Server> s3;
   Workload workload;
   WeirCluster weir;
 
  private:
+  std::filesystem::path storage() const { return s3 ? S3Server::kBucket : disk.durable(); }
+  Words high_availability_settings() const;
   Words run_words(const std::string& job, const std::string& recovery_policy) const;
   void await_tick(Tick tick);
 

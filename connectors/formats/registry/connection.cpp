@@ -11,6 +11,7 @@
 
 #include "base/blocking.h"
 #include "base/file.h"
+#include "base/host_certificates.h"
 #include "base/text.h"
 #include "connectors/kafka/client/deleter.h"
 #include "connectors/kafka/client/key_stores.h"
@@ -20,15 +21,6 @@ namespace {
 
 constexpr long kConnectMillis = 5'000;
 constexpr long kRequestMillis = 20'000;
-
-/// Where Linux distributions keep their certificate authorities. libcurl would look only where it
-/// was built to.
-constexpr auto kHostBundles = std::to_array<const char*>({
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/ssl/ca-bundle.pem",
-    "/etc/ssl/cert.pem",
-});
 
 /// The stores as PEM text, under librdkafka's names.
 kafka::Properties open_stores(const Settings& settings) {
@@ -76,9 +68,7 @@ struct Connection::State {
     if (const std::string chosen = kafka::text_in(stores, "ssl.ca.location"); chosen != "probe") {
       return set(path_exists(chosen + "/.") ? CURLOPT_CAPATH : CURLOPT_CAINFO, chosen.c_str());
     }
-    const auto* const bundle =
-        std::ranges::find_if(kHostBundles, [](const char* path) { return path_exists(path); });
-    if (bundle != kHostBundles.end()) set(CURLOPT_CAINFO, *bundle);
+    if (const auto bundle = host_certificate_bundle()) set(CURLOPT_CAINFO, bundle->c_str());
   }
 
   static std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t count, void* self) {

@@ -20,5 +20,5 @@ weir_library(weir_kafka_sink
     sink_writer.cpp
     topic_rules.cpp
     transactional_producer.cpp
-  PUBLIC weir_kafka_client weir_graph
+  PUBLIC weir_kafka_client weir_graph weir_storage
   PRIVATE weir_kafka_sink_proto)

@@ -25,7 +25,7 @@ std::string file_header() {
 SegmentWriter::SegmentWriter(std::string directory)
     : directory_(std::move(directory)),
       name_("redo-" + random_id()),
-      file_(File::create(directory_ + "/" + name_)) {
+      file_(storage::file_system_of(directory_).create(directory_ + "/" + name_)) {
   write(file_header());
 }
 
@@ -48,21 +48,22 @@ void SegmentWriter::write(std::string_view bytes) {
 void SegmentWriter::write_piece() {
   const std::string_view bytes(piece_->bytes.data(), std::exchange(filled_, 0));
   checksum_.add(bytes);
-  file_.set_direct(bytes.size() == sizeof(Piece));
-  file_.write(bytes);
+  file_->set_direct(bytes.size() == sizeof(Piece));
+  file_->write(bytes);
   size_ += bytes.size();
 }
 
 AttachedFile SegmentWriter::seal() {
   write_piece();
-  file_.sync();
-  sync_directory(directory_);
+  file_->finish();
+  storage::file_system_of(directory_).sync_directory(directory_);
   return {.name = name_, .digest = {.size = size_, .checksum = checksum_.value()}};
 }
 
-SegmentReader::SegmentReader(const std::string& path) : file_(File::open_for_reading(path)) {
+SegmentReader::SegmentReader(const std::string& path)
+    : file_(storage::file_system_of(path).open(path)) {
   const std::string expected = file_header();
-  const std::string header = file_.read(expected.size());
+  const std::string header = file_->read(expected.size());
   if (header == expected) return;
   if (header.size() < expected.size() || !header.starts_with(kMagic)) {
     throw PermanentError(quote_path(path) + " is not a redo segment");
@@ -75,13 +76,13 @@ SegmentReader::SegmentReader(const std::string& path) : file_(File::open_for_rea
 }
 
 std::optional<std::string> SegmentReader::next_block() {
-  const std::string length = file_.read(sizeof(std::uint64_t));
+  const std::string length = file_->read(sizeof(std::uint64_t));
   if (length.empty()) return std::nullopt;
   if (length.size() == sizeof(std::uint64_t)) {
     const auto size = read_little_endian<std::uint64_t>(length);
-    if (std::string block = file_.read(size); block.size() == size) return block;
+    if (std::string block = file_->read(size); block.size() == size) return block;
   }
-  throw PermanentError(quote_path(file_.path()) + " is cut short");
+  throw PermanentError(quote_path(file_->location()) + " is cut short");
 }
 
 }  // namespace weir::kafka

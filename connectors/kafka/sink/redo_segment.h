@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/file.h"
 #include "base/hash.h"
 #include "state/operator_state.h"
+#include "state/storage/file_system.h"
 
 /// A redo segment is a file of the blocks that a subtask wrote between two barriers. Calls block.
 namespace weir::kafka {
@@ -36,7 +36,7 @@ class SegmentWriter {
 
   std::string directory_;
   std::string name_;
-  File file_;
+  std::unique_ptr<storage::Writer> file_;
   std::unique_ptr<Piece> piece_ = std::make_unique_for_overwrite<Piece>();
   std::size_t filled_ = 0;
   std::uint64_t size_ = 0;
@@ -52,7 +52,7 @@ class SegmentReader {
   std::optional<std::string> next_block();
 
  private:
-  File file_;
+  std::unique_ptr<storage::Reader> file_;
 };
 
 }  // namespace weir::kafka

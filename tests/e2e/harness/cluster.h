@@ -10,11 +10,6 @@
 
 namespace weir::e2e {
 
-struct HttpAnswer {
-  int status = 0;
-  std::string body;
-};
-
 /// The text of the first JSON field of this name, without any quotes; empty if there is none.
 inline std::string field_of(const std::string& json, const std::string& name) {
   const std::string label = "\"" + name + "\":";
@@ -117,11 +112,7 @@ class OnCluster : public EndToEnd {
   }
 
   HttpAnswer raw_http(const std::string& request) const {
-    const Descriptor socket = connect_to(rest.number());
-    if (!socket || !send_all(socket, request)) return {};
-    const std::string answer = socket.read_rest();
-    if (!answer.starts_with("HTTP/1.1 ")) return {};
-    return {std::stoi(answer.substr(9, 3)), answer.substr(answer.find("\r\n\r\n") + 4)};
+    return http_exchange(rest.number(), request);
   }
 
   std::string status_field(const std::string& field, const std::string& job_name = "copy") const {

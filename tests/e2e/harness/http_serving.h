@@ -10,9 +10,9 @@
 /// Enough HTTP for the tests' own servers, which take one request on each connection.
 namespace weir::e2e {
 
-/// The head and the body, as they were sent.
-inline std::string read_http_request(const Descriptor& socket) {
-  constexpr std::string_view kLength = "Content-Length: ";
+/// The head and the body of a request or an answer, as they were sent.
+inline std::string read_http_message(const Descriptor& socket) {
+  constexpr std::string_view kLength = "Content-Length:";
   std::string request;
   for (char c = 0; !request.ends_with("\r\n\r\n") && recv(socket.get(), &c, 1, 0) == 1;) {
     request += c;

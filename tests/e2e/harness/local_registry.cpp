@@ -98,7 +98,7 @@ class LocalRegistry::State {
   void serve() {
     std::vector<Descriptor> silent;
     while (Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
-      const std::string request = read_http_request(socket);
+      const std::string request = read_http_message(socket);
       std::string method;
       std::string target;
       std::istringstream(request) >> method >> target;

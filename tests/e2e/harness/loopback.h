@@ -47,13 +47,29 @@ inline bool send_all(const Descriptor& socket, std::string_view bytes) {
   return true;
 }
 
-/// The body of the answer; empty if nothing listens on the port.
-inline std::string http_get(std::uint16_t port, const std::string& target) {
+struct HttpAnswer {
+  int status = 0;
+  std::string body;
+};
+
+/// Sends `request` as it stands, and reads until the server hangs up. The status is 0 without an
+/// answer.
+inline HttpAnswer http_exchange(std::uint16_t port, const std::string& request) {
   const Descriptor socket = connect_to(port);
-  if (!socket || !send_all(socket, "GET " + target + " HTTP/1.0\r\n\r\n")) return "";
+  if (!socket || !send_all(socket, request)) return {};
   const std::string answer = socket.read_rest();
   const std::size_t header_end = answer.find("\r\n\r\n");
-  return header_end == std::string::npos ? "" : answer.substr(header_end + 4);
+  if (!answer.starts_with("HTTP/1.") || header_end == std::string::npos) return {};
+  return {std::stoi(answer.substr(9, 3)), answer.substr(header_end + 4)};
+}
+
+inline int http_status(std::uint16_t port, const std::string& target) {
+  return http_exchange(port, "GET " + target + " HTTP/1.0\r\n\r\n").status;
+}
+
+/// The body of the answer; empty if nothing listens on the port.
+inline std::string http_get(std::uint16_t port, const std::string& target) {
+  return http_exchange(port, "GET " + target + " HTTP/1.0\r\n\r\n").body;
 }
 
 /// A port that the system gives to nobody else. It refuses connections except while this process,

@@ -71,7 +71,7 @@ class TokenEndpoint {
 
   void serve() {
     while (const Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
-      const std::string request = read_http_request(socket);
+      const std::string request = read_http_message(socket);
       const std::scoped_lock lock(mutex_);
       requests_.push_back(request.substr(request.rfind('\n') + 1));
       if (is_down) continue;
