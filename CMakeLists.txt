@@ -28,9 +28,11 @@ add_subdirectory(cli)
 
 include(cmake/Package.cmake)
 
-add_subdirectory(examples/listener)
-target_link_libraries(order-listener PRIVATE weir_common)
-weir_enable_warnings(order-listener)
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(examples/listener)
+  target_link_libraries(order-listener PRIVATE weir_common)
+  weir_enable_warnings(order-listener)
+endif()
 
 if(WEIR_BUILD_TESTS)
   enable_testing()

@@ -18,6 +18,7 @@ target_include_directories(weir_shared INTERFACE
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 target_compile_features(weir_shared INTERFACE cxx_std_20)
 add_library(Weir::weir ALIAS weir_shared)
+add_executable(Weir::cli ALIAS weir)
 
 set(weir_listener_exports "${PROJECT_SOURCE_DIR}/cmake/listener_exports.map")
 set_target_properties(weir_listener_shared PROPERTIES
@@ -46,6 +47,13 @@ configure_file(cmake/WeirConfig.cmake.in WeirConfig.cmake @ONLY)
 write_basic_package_version_file(WeirConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(TARGETS weir weir_shared weir_listener_shared EXPORT WeirTargets)
 install(DIRECTORY include/weir TYPE INCLUDE)
+install(FILES cli/completions/weir.bash RENAME weir
+        DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
+install(FILES cli/completions/_weir DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/site-functions")
+install(FILES cli/completions/weir.fish DESTINATION "${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d")
+# Side by side, as in the checkout, so that the manual's links to them hold.
+install(DIRECTORY deploy docs examples DESTINATION "${CMAKE_INSTALL_DATADIR}/weir")
+install(FILES LICENSE README.md DESTINATION "${CMAKE_INSTALL_DATADIR}/weir")
 install(EXPORT WeirTargets NAMESPACE Weir:: DESTINATION "${weir_package}")
 install(FILES cmake/WeirJobs.cmake "${PROJECT_BINARY_DIR}/WeirConfig.cmake"
               "${PROJECT_BINARY_DIR}/WeirConfigVersion.cmake"
