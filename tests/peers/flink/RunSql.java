@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.table.api.ResultKind;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.api.TableResult;
@@ -14,6 +15,9 @@ public final class RunSql {
   static final List<String> ADDRESS_KEYS = List.of(
       "jobmanager.bind-host", "jobmanager.rpc.address", "rest.address", "rest.bind-address",
       "taskmanager.bind-host", "taskmanager.host");
+
+  /** Once this file exists, the job is stopped with a savepoint beside it. Null for never. */
+  private static Path stopFile;
 
   public static void main(String[] arguments) {
     SqlScript script;
@@ -43,6 +47,7 @@ public final class RunSql {
       switch (argument) {
         case "-p" -> settings.put("parallelism.default", value);
         case "-D" -> putPair(settings, argument, value);
+        case "--stop-when" -> stopFile = Path.of(value);
         case "--var" -> putPair(variables, argument, value);
         default -> throw new IllegalArgumentException("unknown argument '" + argument + "'");
       }
@@ -85,6 +90,14 @@ public final class RunSql {
 
   private static void finish(String statement, TableResult result) throws Exception {
     boolean writes = statement.matches("(?is)(INSERT|EXECUTE|CREATE)\\b.*");
+    if (stopFile != null && result.getJobClient().isPresent()) {
+      var job = result.getJobClient().get();
+      while (!Files.exists(stopFile) && !job.getJobExecutionResult().isDone()) Thread.sleep(100);
+      String directory = stopFile.toAbsolutePath().getParent().toUri().toString();
+      System.out.println(job.stopWithSavepoint(false, directory, SavepointFormatType.CANONICAL).get());
+      job.getJobExecutionResult().get();
+      return;
+    }
     if (writes || result.getResultKind() != ResultKind.SUCCESS_WITH_CONTENT) {
       result.await();
       return;

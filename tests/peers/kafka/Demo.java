@@ -120,7 +120,7 @@ public final class Demo {
     System.out.printf("%,d orders went in, and %,d of them were paid%n", orders, paid);
     System.out.printf("%,d rows came out: %,d lost, %,d duplicated, %,d wrong, %,d out of order%n",
         judge.rows, lost, judge.duplicated, judge.wrong, judge.reordered);
-    System.out.printf("%,d more were in transactions that the kill cut short, and stay invisible%n",
+    System.out.printf("%,d more were in transactions that were aborted, and stay invisible%n",
         written[0] - judge.rows);
     return lost + judge.duplicated + judge.wrong + judge.reordered == 0;
   }
