@@ -54,6 +54,16 @@ test_has_every_protobuf_option() {
     expect_documented 8 docs/formats/protobuf.md
 }
 
+test_has_every_key_of_a_process() {
+  sed -n '/^constexpr auto kKeys/,/^});/s/^ *"\(.*\)",$/\1/p' runtime/graph/process_config.cpp |
+    sed -E 's/^high-availability.etcd.tls(.key|.ca)$/\1/' |
+    expect_documented 35 docs/{cluster,high-availability,s3}.md
+}
+
+test_has_every_alert() {
+  sed -n 's/^ *- alert: //p' deploy/prometheus/alerts.yml | expect_documented 7 docs/monitoring.md
+}
+
 test_has_every_metric() {
   grep -rohP --include='*.h' --include='*.cpp' '"\Kweir_[a-z_]*[a-z](?=")' cli connectors runtime sql state |
     expect_documented 24 docs/metrics.md
