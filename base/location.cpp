@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/file.h"
+#include "base/text.h"
 
 namespace weir {
 namespace {
@@ -44,6 +45,12 @@ std::optional<std::string> parse_location(const std::string& text) {
     if (text.starts_with(scheme)) return s3_location(std::string_view(text).substr(scheme.size()));
   }
   return local_path(text);
+}
+
+std::string complaint_about_location(const std::string& text) {
+  // A URI may hold a password.
+  return "must be a path, a file:// URI or s3://BUCKET/PREFIX" +
+         (text.contains('@') ? "" : ", not " + quote(text));
 }
 
 std::string absolute_location(const std::string& location) {

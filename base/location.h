@@ -8,8 +8,6 @@
 namespace weir {
 
 inline constexpr std::string_view kS3Scheme = "s3://";
-/// To follow "must be" in a message.
-inline constexpr std::string_view kLocationForms = "a path, a file:// URI or s3://BUCKET/PREFIX";
 
 inline bool is_on_s3(std::string_view location) { return location.starts_with(kS3Scheme); }
 
@@ -18,6 +16,9 @@ std::optional<std::string> local_path(const std::string& text);
 
 /// The location that a user means by `text`, if any. Flink's s3a:// and s3p:// count as s3://.
 std::optional<std::string> parse_location(const std::string& text);
+
+/// "must be ..., not ...", for a `text` that is no location.
+std::string complaint_about_location(const std::string& text);
 
 /// The same place for a process with another working directory.
 std::string absolute_location(const std::string& location);

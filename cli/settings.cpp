@@ -39,9 +39,7 @@ std::size_t parse_parallelism(const std::string& text) {
 std::string parse_absolute_location(const std::string& text) {
   const std::optional<std::string> location = parse_location(text);
   if (location && !location->empty()) return absolute_location(*location);
-  // A URI may hold a password.
-  throw UsageError(fmt::format("{} must be {}", text.contains('@') ? "a location" : quote(text),
-                               kLocationForms));
+  throw UsageError("a checkpoint or a savepoint " + complaint_about_location(text));
 }
 
 OptionMap read_settings(const ConfigArguments& arguments) {

@@ -74,8 +74,8 @@ auto Etcd::call(const std::string& path, const std::string& body, Read read) con
       }
     } catch (const TransientError& error) {
       response.body = error.what();
-    } catch (
-        const Json::exception&) {  // NOLINT(bugprone-empty-catch): the body says what is wrong.
+    } catch (const Json::exception&) {
+      response.body.insert(0, "it says ");
     }
     trouble += fmt::format("{}{}: {}", tried > 0 ? "; " : "", members_[member].to_string(),
                            printable(trim(response.body).substr(0, 200)));

@@ -154,7 +154,7 @@ std::string parse_name(const OptionReader& options, const std::string& default_n
 void parse_path(const OptionReader& options, std::string_view key, std::string& path) {
   if (!options.has(key)) return;
   const std::optional<std::string> location = parse_location(options.required(key));
-  if (!location) options.fail(key, fmt::format("must be {}", kLocationForms));
+  if (!location) options.fail(key, complaint_about_location(options.required(key)));
   path = *location;
 }
 

@@ -252,7 +252,7 @@ std::string JobManager::new_savepoint_path(const std::string& job, const std::st
       directory.empty() ? planned->job.config.checkpoints.savepoint_directory
                         : parse_location(directory);
   if (!chosen) {
-    throw UsageError(fmt::format("a savepoint's directory must be {}", kLocationForms));
+    throw UsageError("a savepoint's directory " + complaint_about_location(directory));
   }
   // Tried now, so that a slip stops no job.
   const std::string parent = absolute_location(*chosen);
