@@ -15,7 +15,11 @@ namespace weir {
 CheckpointCoordinator::CheckpointCoordinator(CheckpointConfig config, Checkpoint first,
                                              std::size_t tasks, const Services& services)
     : config_(std::move(config)), tasks_(tasks), services_(services), base_(std::move(first)) {
-  schedule_next(services_.main.now());
+  // After a restart, readers have waited already. A quarter lets the first rows come through.
+  const bool is_first_start = base_.number == CheckpointNumber();
+  const Duration head_start =
+      is_first_start ? Duration(0) : config_.interval.value_or(Duration(0)) * 3 / 4;
+  schedule_next(services_.main.now() - head_start);
 }
 
 CheckpointCoordinator::~CheckpointCoordinator() {

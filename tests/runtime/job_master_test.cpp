@@ -277,6 +277,17 @@ TEST_F(JobMasterTest, RestartsFromTheLastCheckpointUntilTheStrategyGivesUp) {
   EXPECT_EQ(count(metric::kJobRestarts), 2U);
 }
 
+TEST_F(JobMasterTest, TheFirstCheckpointAfterARestartComesEarly) {
+  start();
+  pass(999ms);
+  EXPECT_THAT(orders(), IsEmpty());
+  start();
+  pass(249ms);
+  EXPECT_THAT(orders(), IsEmpty());
+  pass(1ms);
+  EXPECT_THAT(orders(), ElementsAre("trigger 1"));
+}
+
 TEST_F(JobMasterTest, APermanentErrorStopsTheJobOnceEvenBehindATransientOne) {
   start();
   master->on_task_failed(TransientError("timed out"));
