@@ -134,6 +134,8 @@ watch_trickle() {
   use_engine weir "$(unbounded totals)" "$OUT-in" -n "${@:2}"
   start_engine
   await_log "$ENGINE_PID" 'is running'
+  # The compaction that a restore finds waiting is the cost of earlier rows.
+  "${CLIENT[@]}" trickle "$OUT-in" $((WATCH_SECONDS / 2))
   before=$(bytes_written_by_engine)
   "${CLIENT[@]}" trickle "$OUT-in" "$WATCH_SECONDS"
   record "$1" weir written_kb $((($(bytes_written_by_engine) - before) / 1024 / WATCH_SECONDS))

@@ -164,6 +164,8 @@ std::string MarkerTopic::write_claim(const WriterId& writer) {
   if (!claimant_) {
     Properties properties = properties_;
     properties["enable.sparse.connections"] = "false";
+    // A claim may be repeated, and an idempotent client idles for half a second at its start.
+    properties["enable.idempotence"] = "false";
     claimant_ = std::make_unique<Producer>(properties);
   }
   const Deadline deadline(patience_, cancelled_);
