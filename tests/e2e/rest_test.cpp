@@ -86,7 +86,7 @@ TEST_F(Rest, BadRequestsAndWebPagesAreRefusedAndHarmNoJob) {
   expect_refusal(http("POST", path + "/stop", R"({"drain": 1})"), 400, "'drain'");
   expect_refusal(http("POST", path + "/stop", R"({"target-directory": "x"})"), 400,
                  "did you mean 'targetDirectory'");
-  expect_refusal(http("POST", path + "/stop", R"({"targetDirectory": "gs://x"})"), 400, "s3://x");
+  expect_refusal(http("POST", path + "/stop", R"({"targetDirectory": "gs://x"})"), 400, "gs://x");
   expect_refusal(http("POST", path + "/stop", R"({"targetDirectory": "job.sql/x"})"), 400,
                  "job.sql");
   expect_refusal(http("POST", path + "/stop", std::string(10'000, '[')), 400, "nested");
